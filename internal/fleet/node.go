@@ -1,0 +1,77 @@
+package fleet
+
+import corev1 "k8s.io/api/core/v1"
+
+// Mode is the way a card is given out.
+type Mode string
+
+// The sharing modes.
+const (
+	ModeFull      Mode = "full"
+	ModeMIG       Mode = "mig"
+	ModeTimeSlice Mode = "timeslice"
+	ModeMPS       Mode = "mps"
+	ModeVGPU      Mode = "vgpu"
+)
+
+// Node is a Kubernetes node. Its GPUs are advertised as Offers (the device
+// plugin), as VGPUCards (Volcano vGPU, HAMi) or as Devices (DRA).
+type Node struct {
+	Name        string
+	Labels      map[string]string
+	Taints      []corev1.Taint
+	Ready       bool
+	Cordoned    bool
+	Allocatable Resources // with DRA devices, under ResourceDRAGPU and ResourceDRAMIG
+
+	Model         string // as ModelOf spells it; empty where only telemetry can tell
+	Cards         int    // physical cards by the node's labels; 0 where they do not say
+	CardsInferred bool   // Cards was worked out from a count of MIG instances
+	Offers        []Offer
+	VGPUCards     []VGPUCard
+	Devices       []Device
+
+	Domain      string // its topology domain; the node's own name where it has none
+	DedicatedTo *Pool  // the only pool that may use it, if there is one
+	Pods        []*Pod // bound here and not ended, with or without GPUs, oldest first
+}
+
+// Schedulable reports whether new pods can be placed on the node.
+func (n *Node) Schedulable() bool { return n.Ready && !n.Cordoned }
+
+// HasGPUs reports whether the node has, or by its labels should have, a card.
+func (n *Node) HasGPUs() bool {
+	return n.Cards > 0 || len(n.Offers) > 0 || len(n.VGPUCards) > 0 || len(n.Devices) > 0
+}
+
+// Offer is a GPU resource that the device plugin advertises. One that lingers
+// at a capacity of 0 is left out, unless a pod still holds some of it.
+type Offer struct {
+	Resource    string
+	Mode        Mode    // never ModeVGPU
+	Profile     Profile // set where a unit is a MIG instance, or a replica of one
+	Replicas    int     // units per card or instance; 1 where it is not shared
+	Capacity    int
+	Allocatable int
+}
+
+// VGPUCard is a card that Volcano's vGPU plugin or HAMi gives out in slots.
+type VGPUCard struct {
+	UUID     string // empty under Volcano's legacy sharing, where its position is its index
+	Model    string
+	Resource string // the resource that counts its slots
+	Slots    int
+	Memory   int64 // in the plugin's own unit, comparable only with Slot.Memory and SlotRequest.Memory
+	Cores    int   // 100, unless HAMi scales it
+	Healthy  bool
+}
+
+// Device is a card or a MIG instance published through DRA. Alternatives that
+// overlap (dynamic MIG, vfio) are already resolved: no slice is listed twice.
+type Device struct {
+	CardUUID string
+	Model    string
+	Profile  Profile // zero for a whole card
+	Tainted  bool    // it cannot be given out
+	Holder   *Pod    // the oldest pod of its claim; nil where it is not held
+}

@@ -1,0 +1,72 @@
+package fleet
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Pod is what is kept of a Kubernetes pod.
+type Pod struct {
+	Namespace   string
+	Name        string
+	UID         string
+	Labels      map[string]string
+	Annotations map[string]string // only the schedulers' and gputally's own
+	Owner       Owner             // its controller; zero where it has none
+	Shape       *Shape            // shared by pods that ask for the same
+
+	Node          string // empty until it is bound
+	Phase         corev1.PodPhase
+	Runs          bool // its phase is Running and no container is waiting
+	Terminating   bool
+	Created       time.Time
+	Bound         time.Time // since when it holds what it requests
+	Ended         time.Time // when it succeeded or failed, where its status says
+	Scheduler     string
+	PriorityClass string
+	Priority      int32
+	Gates         []string
+	Message       string // why it is not scheduled or does not run, in Kubernetes' words
+
+	Slots       []Slot // what a vGPU scheduler gave it
+	MetricsAddr string // IP:port, on which it would answer if it is an exporter
+}
+
+// Finished reports whether the pod has succeeded or failed, and so holds nothing.
+func (p *Pod) Finished() bool {
+	return p.Phase == corev1.PodSucceeded || p.Phase == corev1.PodFailed
+}
+
+// Owner is an owner reference.
+type Owner struct {
+	APIVersion, Kind, Name, UID string
+}
+
+// Shape is all that decides where a pod may go.
+type Shape struct {
+	Key          string    // equal for equal shapes
+	Requests     Resources // effective, with init containers, sidecars and overhead
+	NodeSelector map[string]string
+	Affinity     *corev1.Affinity // required terms only
+	Tolerations  []corev1.Toleration
+	Slots        []SlotRequest // per container that asks for vGPUs
+}
+
+// SlotRequest is one container's wish for vGPU slots, each on another card.
+type SlotRequest struct {
+	Cards         int
+	Memory        int64 // per card; 0 means MemoryPercent, and if that is 0 too, all of it
+	MemoryPercent int
+	Cores         int // percent of a card; 0 means no limit
+}
+
+// Slot is a vGPU slot that a pod holds.
+type Slot struct {
+	UUID          string // of the card; empty where Index names it
+	Index         int    // -1, with no UUID, where the pod's annotation is missing or unreadable
+	Memory        int64  // as recorded; 0 means MemoryPercent, and if that is 0 too, all of it
+	MemoryPercent int
+	Cores         int
+	Profile       Profile // set where the slot is a MIG instance of a known profile
+}

@@ -1,0 +1,104 @@
+package fleet
+
+import "time"
+
+// Telemetry is what the cards report at one moment, with a summary of their past.
+type Telemetry struct {
+	Nodes         map[string][]*Reading // by node name, each sorted by Index
+	Window        time.Duration         // how long a unit must be quiet to be idle
+	ObservedSince time.Time             // how far back the readings go
+	Status        *SourceStatus         // nil where no telemetry was asked for
+}
+
+// Value is a number that may be unknown. The zero Value is unknown.
+type Value struct {
+	Number float64
+	Known  bool
+}
+
+// Known returns a Value that is known.
+func Known(number float64) Value { return Value{Number: number, Known: true} }
+
+// Reading is the telemetry of one card, in base units.
+type Reading struct {
+	Index int
+	UUID  string
+	Model string // as ModelOf spells it
+
+	// Stale marks a card that has stopped reporting, or is frozen. Only its
+	// History, Holders and XIDs remain; every Value is unknown.
+	Stale bool
+
+	Usage                // of the whole card; with Instances, only memory is set, as their sum
+	Instances []Instance // its MIG instances, by ID
+
+	Temperature       Value
+	Power             Value
+	PowerLimit        Value
+	SMClock           Value
+	ClockEvents       Value // DCGM's bit mask
+	ECCCorrected      Value // in the card's life
+	ECCUncorrected    Value // in the card's life
+	ECCUncorrectedNew Value // since the last reset
+	RowsCorrectable   Value
+	RowsUncorrectable Value
+	RowRemapPending   bool // or a page retirement is
+	RowRemapFailed    bool
+	XIDs              []XID // every code seen since the card last reported none, oldest first
+}
+
+// XID is a driver error.
+type XID struct {
+	Code      int
+	FirstSeen time.Time
+	Current   bool // the card still reports it
+}
+
+// Instance is the telemetry of one MIG instance.
+type Instance struct {
+	ID      int
+	Profile Profile // zero where the exporter does not name it
+	Usage
+}
+
+// ActivitySource is the field that an activity was read from.
+type ActivitySource string
+
+// The activity sources, best first.
+const (
+	ActivitySM          ActivitySource = "sm"
+	ActivityGraphics    ActivitySource = "graphics"
+	ActivityUtilization ActivitySource = "utilization"
+)
+
+// Usage is the work of a card, of a MIG instance, or of one pod on a card.
+type Usage struct {
+	Activity        Value // 0 to 1
+	ActivitySource  ActivitySource
+	Busy            bool // the latest reading reaches the threshold, with any field
+	VideoBusy       bool // an encoder or decoder reaches it
+	MemoryUsed      Value
+	MemoryTotal     Value
+	MemoryBandwidth Value // 0 to 1
+	History         History
+	Holders         []Holder // the pods that its labels have named lately; hints, never proof
+}
+
+// Quiet reports whether the latest reading shows that nothing works.
+func (u *Usage) Quiet() bool { return u.Activity.Known && !u.Busy }
+
+// History sums up past readings.
+type History struct {
+	CoveredSince time.Time // start of the unbroken run of usable readings that reaches now; zero if none does
+	LastBusy     time.Time // zero if no reading reached the threshold
+	LastActive   time.Time // the last reading above 0, however small
+	Mean         Value     // of Activity over the window
+}
+
+// Holder is a pod that telemetry names on a card or instance.
+type Holder struct {
+	Namespace, Pod string
+	LastSeen       time.Time
+	Current        bool   // the latest reading names it
+	Own            *Usage // the pod's own part of a shared card, where the exporter tells pods apart
+}

@@ -1,0 +1,195 @@
+// Package ledger joins a snapshot with telemetry and prices. It is a pure
+// function: no I/O, no clock. Metrics, reports and explanations all come from it.
+package ledger
+
+import (
+	"time"
+
+	"github.com/gputally/gputally/internal/fit"
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/health"
+	"github.com/gputally/gputally/internal/price"
+)
+
+// Ledger says who holds every GPU and what it does, at one moment. Every list
+// has a stable order.
+type Ledger struct {
+	Time          time.Time
+	Window        time.Duration
+	ObservedSince time.Time
+	Sources       []fleet.SourceStatus
+
+	Books     []Book  // the sums of all nodes' entries
+	Nodes     []*Node // only those with GPUs
+	Workloads []*Workload
+	Pools     []*Pool
+	Rates     map[string]price.Rate // of every model in the fleet
+	Segments  []Segment
+	Stranded  []Stranded
+}
+
+// State is the state of a unit.
+type State string
+
+// The unit states.
+const (
+	Active      State = "active"
+	Idle        State = "idle"
+	Unknown     State = "unknown"
+	Free        State = "free"
+	Unavailable State = "unavailable"
+)
+
+// States lists the unit states in the order in which they are shown.
+var States = []State{Active, Idle, Unknown, Free, Unavailable}
+
+// Held reports whether a pod holds a unit in this state.
+func (s State) Held() bool { return s != Free && s != Unavailable }
+
+// Claim is the ground on which a free unit belongs to a pool.
+type Claim string
+
+// The claims. Held units, and free ones that no pool is dealt, have none.
+const (
+	ClaimDedicated  Claim = "dedicated"
+	ClaimGuarantee  Claim = "guarantee"
+	ClaimDeserved   Claim = "deserved"
+	ClaimCapability Claim = "capability"
+)
+
+// BilledClaims are those that reserve a unit. A ceiling is no reservation.
+var BilledClaims = []Claim{ClaimDedicated, ClaimGuarantee}
+
+// Amount is a quantity of GPU, in the three ways it is counted.
+type Amount struct {
+	Units int
+	GPUs  float64
+	Cost  float64 // dollars per hour
+
+	BusyGPUs     float64 // Σ share × activity
+	MeasuredGPUs float64 // Σ share whose activity is known
+}
+
+// Add adds b to a.
+func (a *Amount) Add(b Amount) {
+	a.Units += b.Units
+	a.GPUs += b.GPUs
+	a.Cost += b.Cost
+	a.BusyGPUs += b.BusyGPUs
+	a.MeasuredGPUs += b.MeasuredGPUs
+}
+
+// Activity returns the mean activity of the part that is measured.
+func (a Amount) Activity() fleet.Value {
+	if a.MeasuredGPUs <= 0 {
+		return fleet.Value{}
+	}
+	return fleet.Known(min(a.BusyGPUs/a.MeasuredGPUs, 1))
+}
+
+// Account is a line of the books.
+type Account struct {
+	State   State
+	Mode    fleet.Mode
+	Model   string
+	Project string
+	Pool    string
+	Claim   Claim
+}
+
+// Book is the balance of an account.
+type Book struct {
+	Account
+	Amount
+}
+
+// Entry is some units of one node that are alike in every way. Every share of
+// every card is in exactly one entry.
+type Entry struct {
+	Account
+	Amount
+	Node     *Node
+	Card     *Card  // nil where it is not known which card
+	Resource string // under which the units are advertised
+	Profile  string // of a MIG instance
+	Instance string // a MIG instance's id, where it is known
+
+	// The rest is set for held units only.
+	Workload       *Workload
+	Pod            *fleet.Pod
+	QuietNow       bool      // the latest reading is quiet, whatever the window says
+	QuietSince     time.Time // of idle units
+	LastActive     time.Time
+	MemoryUsed     fleet.Value
+	MemoryTotal    fleet.Value // of a MIG instance
+	Level          health.Level
+	ReservedCores  fleet.Value // of a vGPU slot, 0 to 1
+	ReservedMemory fleet.Value
+}
+
+// Node is a node that has GPUs.
+type Node struct {
+	*fleet.Node
+	TelemetryUp  bool
+	MissingCards int
+	Cards        []*Card // by index
+	Entries      []*Entry
+}
+
+// Card is one physical GPU.
+type Card struct {
+	Node           *Node
+	Index          int
+	UUID           string
+	Model          string
+	Mode           fleet.Mode
+	Reading        *fleet.Reading // never nil; every value is unknown where it has no telemetry
+	Activity       fleet.Value
+	ActivitySource fleet.ActivitySource
+	Level          health.Level
+	Findings       []health.Finding
+	Entries        []*Entry // those known to be on this card
+}
+
+// Workload is a workload with what it holds and why it waits.
+type Workload struct {
+	*fleet.Workload
+	State      fleet.WorkloadState // unlike the embedded one, it can be idle
+	Entries    []*Entry
+	Held       Amount
+	IdleSince  time.Time // since when all its idle units have been quiet; zero if it has none
+	LastActive time.Time // zero if no reading was above 0
+	Span       Span      // zero unless several of its pods hold GPUs
+
+	Diagnosis *fit.Diagnosis // set if Wait is
+	BlockedBy []*Workload
+	Blocks    *Workload // the waiting workload that its release would help to start
+}
+
+// Span is how widely a workload's GPUs are spread, against the least possible.
+type Span struct {
+	Nodes, LeastNodes     int
+	Domains, LeastDomains int
+}
+
+// Pool is a pool with its use of GPUs.
+type Pool struct {
+	*fleet.Pool
+	Used   fleet.Resources                 // GPU units held by the workloads that name it
+	Limits map[fleet.Limit]fleet.Resources // GPU resources only, summed over flavors
+}
+
+// Segment counts whole groups of full cards of one model and size.
+type Segment struct {
+	Model                  string
+	Size                   int
+	Total, Free, Unhealthy int
+	Preemptible            map[*Pool]int // free, were that pool's lower-priority workloads preempted
+}
+
+// Stranded is free full cards that waiting work cannot use.
+type Stranded struct {
+	Model  string
+	Reason string
+	Cards  int
+}
