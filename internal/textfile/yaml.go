@@ -1,0 +1,55 @@
+package textfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// LineError is a mistake at one line of a file.
+type LineError struct {
+	Line    int
+	Message string
+}
+
+// Errorf returns a LineError.
+func Errorf(line int, format string, args ...any) error {
+	return &LineError{Line: line, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
+
+// YAML parses a file of one YAML or JSON document. It returns nil for an empty one.
+func YAML(text []byte) (*yaml.Node, error) {
+	var root *yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, fmt.Errorf("%s; it must be YAML, indented with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
+		case len(document.Content) == 0 || IsNull(document.Content[0]):
+		case root != nil:
+			return nil, Errorf(document.Line, "a second YAML document starts here; join the two")
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+// IsNull reports whether a YAML node was left empty.
+func IsNull(node *yaml.Node) bool { return node.Tag == "!!null" }
+
+// Resolve returns the node that an alias stands for, and any other node as it is.
+func Resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
