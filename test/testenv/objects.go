@@ -113,7 +113,8 @@ func (s *APIServer) createNamespaces(objects []*object) error {
 			continue
 		}
 		seen[name] = true
-		err := s.Do(http.MethodPost, "/api/v1/namespaces", fields{"metadata": fields{"name": name}}, nil)
+		labels := fields{"resource.kubernetes.io/admin-access": "true"} // Lets DRA claims have adminAccess.
+		err := s.Do(http.MethodPost, "/api/v1/namespaces", fields{"metadata": fields{"name": name, "labels": labels}}, nil)
 		if err != nil && !hasStatus(err, http.StatusConflict) {
 			return err
 		}
@@ -157,7 +158,7 @@ func (s *APIServer) apply(o *object) error {
 	return nil
 }
 
-// adopt clears what another server set in an object's metadata.
+// adopt undoes what another server did to an object.
 func (s *APIServer) adopt(o *object) {
 	for _, field := range []string{"uid", "resourceVersion", "generation", "managedFields", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"} {
 		unstructured.RemoveNestedField(o.Object, "metadata", field)
@@ -169,6 +170,9 @@ func (s *APIServer) adopt(o *object) {
 		}
 	}
 	o.SetOwnerReferences(owners)
+	if spec, ok := o.Object["spec"].(fields); ok && o.GetAPIVersion() == "batch/v1" && spec["selector"] != nil {
+		spec["manualSelector"] = true // A Job's generated selector names its old uid.
+	}
 }
 
 // resource is how the API serves a kind.
