@@ -1,0 +1,66 @@
+// Package remedy says what to do: about each cause of a wait, about each health
+// finding, and with which command. explain, the dashboards and the alerts all
+// take their words from here. No line of advice holds a quote, a $ or a brace.
+package remedy
+
+import (
+	"github.com/gputally/gputally/internal/fit"
+	"github.com/gputally/gputally/internal/health"
+)
+
+// Advice is one line on what to do about a subject.
+type Advice[Subject ~string] struct {
+	Subject Subject
+	Text    string
+}
+
+// Causes returns the advice on every cause, in the order in which causes are tried.
+func Causes() []Advice[fit.Cause] {
+	return []Advice[fit.Cause]{
+		{fit.Starting, "Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop."},
+		{fit.Gated, "A scheduling gate or an admission check holds it: look at the controller that has to lift it."},
+		{fit.QueueClosed, "Open or create its queue, or submit it to another."},
+		{fit.TooLarge, "Waiting will not help: ask for less, or raise the limit of its queue."},
+		{fit.Constraints, "Waiting will not help: loosen its node selector, affinity or tolerations."},
+		{fit.Quota, "Release other work in its queue, or raise the quota."},
+		{fit.GangIncomplete, "Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them."},
+		{fit.UnavailableNodes, "Uncordon or repair the nodes that it needs."},
+		{fit.HostResources, "The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away."},
+		{fit.Fragmentation, "Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods."},
+		{fit.Capacity, "Release idle workloads, add GPUs, or wait for work to end."},
+		{fit.Priority, "Workloads ahead of it take the room: wait for its turn, or raise its priority."},
+		{fit.Other, "Read the message of the scheduler, and check that the scheduler runs."},
+	}
+}
+
+// Findings returns the advice on every kind of finding.
+func Findings() []Advice[health.Kind] {
+	return []Advice[health.Kind]{
+		{health.Temperature, "Check the fans, the airflow and the inlet temperature; drain the node if it stays hot."},
+		{health.ThermalThrottle, "The card slows down to shed heat: check its cooling, and drain the node if the hardware throttles."},
+		{health.PowerBrake, "The server is braking the card: check its power supplies and their feeds."},
+		{health.HWSlowdown, "The hardware has cut its clocks: check cooling and power with nvidia-smi -q -d PERFORMANCE."},
+		{health.PowerLimited, "Normal under full load; raise the power limit if it was lowered by mistake."},
+		{health.MemoryFull, "The job may run out of memory: lower its batch size, unless it reserves memory on purpose."},
+		{health.ECCCorrected, "The memory is wearing: run dcgmi diag -r 3 at the next maintenance."},
+		{health.ECCUncorrected, "Results may be corrupt: drain the node, reset the card, and replace it if errors return."},
+		{health.RowRemap, "Drain the node and reset the card to finish a pending remap; replace the card if a remap failed."},
+		{health.XID, "Look the code up in the XID catalogue of NVIDIA. If it is critical, drain and reboot the node; a caution is a fault of the job."},
+		{health.UnownedActivity, "Something computes without asking Kubernetes for the card: find it with nvidia-smi on the node."},
+	}
+}
+
+// ForCause returns the advice on one cause.
+func ForCause(cause fit.Cause) string { return find(Causes(), cause) }
+
+// ForFinding returns the advice on one kind of finding.
+func ForFinding(kind health.Kind) string { return find(Findings(), kind) }
+
+func find[Subject ~string](all []Advice[Subject], subject Subject) string {
+	for _, advice := range all {
+		if advice.Subject == subject {
+			return advice.Text
+		}
+	}
+	return ""
+}
