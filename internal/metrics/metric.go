@@ -68,3 +68,6 @@ func (s *Section) gauge(name string, labels []string, help string) *Metric {
 func by(labels ...string) []string { return labels }
 
 func with(shared []string, labels ...string) []string { return slices.Concat(shared, labels) }
+
+// WaitBuckets returns the upper bounds of WaitDuration's buckets, in seconds.
+func WaitBuckets() []float64 { return []float64{60, 300, 900, 3600, 4 * 3600, 24 * 3600} }
