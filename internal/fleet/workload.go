@@ -31,7 +31,7 @@ type Workload struct {
 	UID           string // tells it from an earlier workload of the same name
 	APIVersion    string // of the object that Kind names
 	Project       string
-	Pool          string // empty where it has none; it may name a pool that does not exist
+	Pool          string // of its Scheduler; empty where it has none; it may name a pool that does not exist
 	Scheduler     string // SchedulerVolcano, SchedulerKueue, or its pods' scheduler name
 	PriorityClass string
 	Priority      int32
@@ -39,6 +39,10 @@ type Workload struct {
 	Labels        map[string]string // only those that the settings ask for
 	Created       time.Time
 	State         WorkloadState
+
+	// The names of the schedulers' records of it, if it has any. Of several,
+	// they are those of the part that waits or is left over.
+	PodGroup, KueueWorkload string
 
 	Pods        []*Pod // ended ones too, by name
 	RunningPods int
