@@ -30,6 +30,7 @@ type Node struct {
 	Offers        []Offer
 	VGPUCards     []VGPUCard
 	Devices       []Device
+	DRABacked     []string // resources, such as nvidia.com/gpu, that its ResourceDRAGPU devices also serve
 
 	Domain      string // its topology domain; the node's own name where it has none
 	DedicatedTo *Pool  // the only pool that may use it, if there is one

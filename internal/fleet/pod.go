@@ -14,7 +14,7 @@ type Pod struct {
 	Labels      map[string]string
 	Annotations map[string]string // only the schedulers' and gputally's own
 	Owner       Owner             // its controller; zero where it has none
-	Shape       *Shape            // shared by pods that ask for the same
+	Shape       *Shape            // often shared by pods that ask for the same; compare by Key
 
 	Node          string // empty until it is bound
 	Phase         corev1.PodPhase
@@ -51,6 +51,12 @@ type Shape struct {
 	Affinity     *corev1.Affinity // required terms only
 	Tolerations  []corev1.Toleration
 	Slots        []SlotRequest // per container that asks for vGPUs
+	Claims       []Claim       // of a template; a Pod's are counted in Requests
+}
+
+// Claim refers to a DRA claim by name, or to the template that it is made from.
+type Claim struct {
+	Name, Template string
 }
 
 // SlotRequest is one container's wish for vGPU slots, each on another card.

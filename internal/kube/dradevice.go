@@ -1,0 +1,129 @@
+package kube
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+// addDevices gives a node, whose pods are in place, its DRA devices.
+func (d *dra) addDevices(n *node) {
+	published := d.byNode[n.Name]
+	if len(published) == 0 {
+		return
+	}
+	byCard := map[string][]device{}
+	for _, shared := range published {
+		dev := *shared
+		dev.Holder = n.pod(d.holders[dev.id])
+		byCard[dev.CardUUID] = append(byCard[dev.CardUUID], dev)
+	}
+	allocatable := fleet.Resources{}
+	maps.Copy(allocatable, n.Allocatable)
+	for _, uuid := range slices.Sorted(maps.Keys(byCard)) {
+		alternatives := byCard[uuid]
+		for _, dev := range withoutOverlap(alternatives) {
+			n.addDevice(dev.Device)
+			if !dev.Tainted {
+				allocatable[deviceResource(dev.Profile)]++
+			}
+			if dev.Holder == nil && !dev.Tainted && !dev.Profile.IsMIG() {
+				allocatable[fleet.ResourceDRAMIG] += mostInstances(alternatives)
+			}
+		}
+	}
+	if allocatable[fleet.ResourceDRAMIG] == 0 {
+		delete(allocatable, fleet.ResourceDRAMIG)
+	}
+	n.Allocatable = allocatable
+	if d.backsGPU && n.capacity[fleet.ResourceGPU] == 0 {
+		n.DRABacked = []string{fleet.ResourceGPU}
+	}
+}
+
+func (n *node) pod(k key) *fleet.Pod {
+	for _, p := range n.Pods {
+		if p.Name == k.name && p.Namespace == k.namespace {
+			return p
+		}
+	}
+	return nil
+}
+
+// addDevice counts a device once where a device plugin advertises the node's
+// cards too: it is the plugin's unless a claim holds it.
+func (n *node) addDevice(dev fleet.Device) {
+	n.Model = cmp.Or(n.Model, dev.Model)
+	if slices.ContainsFunc(n.VGPUCards, func(c fleet.VGPUCard) bool { return c.UUID == dev.CardUUID }) {
+		if dev.Holder == nil {
+			return
+		}
+		n.VGPUCards = slices.DeleteFunc(slices.Clone(n.VGPUCards), func(c fleet.VGPUCard) bool { return c.UUID == dev.CardUUID })
+	} else if n.advertisesOffers() {
+		if dev.Holder == nil {
+			return
+		}
+		n.discount(dev.Profile, 1)
+	}
+	n.Devices = append(n.Devices, dev)
+}
+
+func (n *node) advertisesOffers() bool {
+	for resource, capacity := range n.capacity {
+		if capacity > 0 && n.isOffered(resource) {
+			return true
+		}
+	}
+	return false
+}
+
+// withoutOverlap picks among the devices of one card: those that are held, and
+// then the largest that still fit.
+func withoutOverlap(alternatives []device) []device {
+	rank := func(d device) int {
+		switch {
+		case d.Holder != nil:
+			return 0
+		case d.vfio:
+			return 3
+		case d.Profile.IsMIG():
+			return 2
+		}
+		return 1
+	}
+	slices.SortStableFunc(alternatives, func(a, b device) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Profile.Slices, a.Profile.Slices), cmp.Compare(a.id.name, b.id.name))
+	})
+	// Instances that consume no counters exist already, so the whole card cannot be had.
+	static := slices.ContainsFunc(alternatives, func(d device) bool { return d.Profile.IsMIG() && d.memorySlices == nil })
+	var picked []device
+	var used int
+	for _, dev := range alternatives {
+		whole := fleet.CardSlices(dev.Model)
+		size := cmp.Or(dev.Profile.Compute, dev.Profile.Slices, whole)
+		if used+size > whole || slices.ContainsFunc(picked, dev.overlaps) || static && dev.Holder == nil && !dev.Profile.IsMIG() {
+			continue
+		}
+		picked, used = append(picked, dev), used+size
+	}
+	return picked
+}
+
+func (d device) overlaps(other device) bool {
+	return slices.ContainsFunc(d.memorySlices, func(name string) bool { return slices.Contains(other.memorySlices, name) })
+}
+
+// mostInstances returns how many MIG instances could be made of a whole card on demand.
+func mostInstances(alternatives []device) int64 {
+	var most int64
+	placements := map[string]int64{}
+	for _, dev := range alternatives {
+		if dev.Profile.IsMIG() {
+			placements[dev.Profile.Name]++
+			most = max(most, min(placements[dev.Profile.Name], int64(fleet.MostPerCard(dev.Model, dev.Profile))))
+		}
+	}
+	return most
+}

@@ -1,0 +1,179 @@
+package kube
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/gputally/gputally/internal/textfile"
+)
+
+// Limits on a cluster file. The API server refuses objects above 3 MiB, and
+// 150,000 pods with their managed fields come to about 4 GiB as kubectl indents them.
+const (
+	maxObjectBytes  = 16 << 20
+	maxFileBytes    = 16 << 30
+	maxYAMLBytes    = 4 << 20   // of one object
+	maxUntypedBytes = 256 << 20 // of items that wait for their list to say their kind
+)
+
+// ReadFiles fills a store from what `kubectl get -o json` or `-o yaml` printed
+// at the given time. Of an object that is given twice, the last one counts.
+func ReadFiles(store *Store, paths []string, now time.Time) error {
+	for _, path := range paths {
+		if err := readFile(store, path); err != nil {
+			return err
+		}
+	}
+	if len(store.rowsOf(Nodes)) == 0 {
+		return fmt.Errorf("%s: no nodes found; %s", displayNames(paths...), saveAdvice)
+	}
+	store.MarkSyncedAt(now)
+	return nil
+}
+
+func readFile(store *Store, path string) error {
+	file, err := textfile.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := readObjects(store, file); err != nil {
+		if errors.Is(err, errNotObjects) || errors.Is(err, errTable) || errors.Is(err, errEmpty) {
+			return fmt.Errorf("%s: %w; %s", displayNames(path), err, saveAdvice)
+		}
+		return fmt.Errorf("%s: %w", displayNames(path), err)
+	}
+	return nil
+}
+
+func displayNames(paths ...string) string {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		if names[i] = path; path == "-" {
+			names[i] = "standard input"
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+func (s *Store) rowsOf(kind *Kind) rows {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.byKind[kind.id()].rows()
+}
+
+const saveAdvice = "save the cluster with `kubectl get nodes,pods,namespaces,priorityclasses,jobs.batch --all-namespaces -o json`, " +
+	"and add your scheduler's resources as docs/sources.md shows"
+
+var (
+	errEmpty          = errors.New("it is empty")
+	errTable          = errors.New("this is a table, as kubectl prints without -o json")
+	errNotObjects     = errors.New("it holds no Kubernetes objects")
+	errObjectTooLarge = fmt.Errorf("an object is larger than the limit of %d MiB", maxObjectBytes>>20)
+	errFileTooLarge   = fmt.Errorf("it is larger than the limit of %d GiB", maxFileBytes>>30)
+)
+
+// loader puts the objects of one file into a store.
+type loader struct {
+	store *Store
+	found bool // something with a kind, if only an empty list
+}
+
+func readObjects(store *Store, file io.Reader) error {
+	in := bufio.NewReaderSize(&limitedReader{file, maxFileBytes, errFileTooLarge}, 64<<10)
+	start, err := in.Peek(4 << 10)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	l := &loader{store: store}
+	switch start = bytes.TrimSpace(start); {
+	case len(start) == 0 && err != nil:
+		return errEmpty
+	case isTable(start):
+		return errTable
+	case isJSON(start):
+		err = l.readJSON(in)
+	default:
+		err = l.readYAML(in)
+	}
+	if err == nil && !l.found {
+		return errNotObjects
+	}
+	return err
+}
+
+func isTable(start []byte) bool {
+	return bytes.HasPrefix(start, []byte("NAME ")) || bytes.HasPrefix(start, []byte("NAMESPACE "))
+}
+
+// isJSON tells JSON from YAML in flow style, such as `kubectl get -o kyaml` prints, by its quoted keys.
+func isJSON(start []byte) bool {
+	rest := bytes.TrimLeft(start, "[{ \t\r\n")
+	return len(start) > 0 && len(rest) < len(start) && (len(rest) == 0 || bytes.ContainsAny(rest[:1], `"]}`))
+}
+
+// object takes an object that stands alone, or a list that is small enough to hold.
+func (l *loader) object(data []byte) *header {
+	var object struct {
+		header
+		Items []json.RawMessage `json:"items"`
+	}
+	flaw := Decode(data, &object)
+	for _, item := range object.Items {
+		l.item(item, &object.header)
+	}
+	l.put(&object.header, data, flaw)
+	return &object.header
+}
+
+// item takes an item of a list, and reports whether its kind is known by now.
+// Items straight from the API server have no kind but their list's.
+func (l *loader) item(data []byte, list *header) bool {
+	var h header
+	flaw := Decode(data, &h)
+	if h.Kind == "" {
+		h.APIVersion, h.Kind = list.APIVersion, strings.TrimSuffix(list.Kind, "List")
+		if h.APIVersion == "" || h.Kind == "" {
+			return false
+		}
+		data = withType(data, &h)
+	}
+	l.put(&h, data, flaw)
+	return true
+}
+
+func (l *loader) put(h *header, data []byte, flaw error) {
+	l.found = l.found || h.Kind != ""
+	_ = l.store.put(h, data, flaw) // the store counts and logs a flaw, and the rest of the file stands
+}
+
+// withType gives an item of a list its apiVersion, which a Convert may go by.
+func withType(item []byte, h *header) []byte {
+	fields, ok := bytes.CutPrefix(bytes.TrimSpace(item), []byte("{"))
+	if !ok || h.Metadata.Name == "" {
+		return item
+	}
+	return fmt.Appendf(nil, `{"apiVersion":%q,"kind":%q,%s`, h.APIVersion, h.Kind, fields)
+}
+
+// limitedReader fails, where io.LimitedReader would end as if all were well.
+type limitedReader struct {
+	io.Reader
+	left int64
+	err  error
+}
+
+func (r *limitedReader) Read(p []byte) (int, error) {
+	if r.left <= 0 {
+		return 0, r.err
+	}
+	n, err := r.Reader.Read(p[:min(int64(len(p)), r.left)])
+	r.left -= int64(n)
+	return n, err
+}

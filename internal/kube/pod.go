@@ -1,0 +1,177 @@
+package kube
+
+import (
+	"cmp"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+const (
+	exporterPort = 9400
+	maxMessage   = 1024 // bytes
+)
+
+// Pods are read through View.Pods and View.Nodes.
+var Pods = &Kind{
+	Source: fleet.SourceKubernetes, Kind: "Pod", Resource: "pods", Versions: []string{"v1"},
+	Convert: fromJSON(convertPod), convertProto: fromProto(convertPod), essential: true,
+}
+
+// pod is a pod as far as its own object tells.
+type pod struct {
+	fleet.Pod
+	claims        []fleet.Claim // Shape.Claims, with the names of those made for this pod
+	extendedClaim string        // the one of them that stands for its extended resources
+}
+
+func convertPod(object *corev1.Pod) (any, error) {
+	p := &pod{Pod: fleet.Pod{
+		Namespace:     object.Namespace,
+		Name:          object.Name,
+		UID:           string(object.UID),
+		Labels:        nilIfEmpty(object.Labels),
+		Annotations:   keptAnnotations(object.Annotations),
+		Owner:         controllerOf(object.OwnerReferences),
+		Node:          object.Spec.NodeName,
+		Phase:         cmp.Or(object.Status.Phase, corev1.PodPending),
+		Terminating:   object.DeletionTimestamp != nil,
+		Created:       object.CreationTimestamp.UTC(),
+		Scheduler:     cmp.Or(object.Spec.SchedulerName, corev1.DefaultSchedulerName),
+		PriorityClass: object.Spec.PriorityClassName,
+		Message:       shorten(messageOf(&object.Status)),
+		MetricsAddr:   metricsAddr(object),
+	}, claims: podClaims(object)}
+	p.Runs = p.Phase == corev1.PodRunning && waitingContainer(&object.Status) == nil
+	if made := object.Status.ExtendedResourceClaimStatus; made != nil {
+		p.extendedClaim = made.ResourceClaimName
+		p.claims = append(p.claims, fleet.Claim{Name: p.extendedClaim})
+	}
+	if object.Spec.Priority != nil {
+		p.Priority = *object.Spec.Priority
+	}
+	for _, gate := range object.Spec.SchedulingGates {
+		p.Gates = append(p.Gates, gate.Name)
+	}
+	if p.Node != "" && p.Owner.Kind == "DaemonSet" && object.Spec.Affinity != nil {
+		// It only names the pod's node, and would give every such pod a shape of its own.
+		object.Spec.Affinity.NodeAffinity = nil
+	}
+	p.Shape = ShapeOf(&object.Spec)
+
+	if p.Node != "" {
+		p.Bound = boundAt(object)
+	}
+	var flaw error
+	if p.Finished() {
+		p.Ended = endedAt(&object.Status)
+	} else if p.Node != "" {
+		p.Slots, flaw = recordedSlots(object, p.Shape.Slots)
+	}
+	return p, flaw
+}
+
+func scheduledCondition(status *corev1.PodStatus) corev1.PodCondition {
+	for _, condition := range status.Conditions {
+		if condition.Type == corev1.PodScheduled {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+func boundAt(object *corev1.Pod) time.Time {
+	if c := scheduledCondition(&object.Status); c.Status == corev1.ConditionTrue && !c.LastTransitionTime.IsZero() {
+		return c.LastTransitionTime.UTC()
+	}
+	if !object.Status.StartTime.IsZero() {
+		return object.Status.StartTime.UTC()
+	}
+	return object.CreationTimestamp.UTC()
+}
+
+func endedAt(status *corev1.PodStatus) time.Time {
+	var last time.Time
+	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		if ended := container.State.Terminated; ended != nil && ended.FinishedAt.After(last) {
+			last = ended.FinishedAt.UTC()
+		}
+	}
+	return last
+}
+
+func waitingContainer(status *corev1.PodStatus) *corev1.ContainerStateWaiting {
+	for _, containers := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
+		for i := range containers {
+			if waiting := containers[i].State.Waiting; waiting != nil {
+				return waiting
+			}
+		}
+	}
+	return nil
+}
+
+func messageOf(status *corev1.PodStatus) string {
+	if c := scheduledCondition(status); c.Status == corev1.ConditionFalse {
+		return cmp.Or(c.Message, c.Reason)
+	}
+	if waiting := waitingContainer(status); waiting != nil {
+		if waiting.Reason != "" && waiting.Message != "" {
+			return waiting.Reason + ": " + waiting.Message
+		}
+		return cmp.Or(waiting.Reason, waiting.Message)
+	}
+	return status.Message
+}
+
+func shorten(message string) string {
+	if len(message) <= maxMessage {
+		return message
+	}
+	return strings.ToValidUTF8(message[:maxMessage], "") + "…"
+}
+
+// metricsAddr prefers dcgm-exporter's usual port, since a sidecar may have one named metrics too.
+func metricsAddr(object *corev1.Pod) string {
+	if object.Status.PodIP == "" {
+		return ""
+	}
+	var usual, named int32
+	for i := range object.Spec.Containers {
+		for _, port := range object.Spec.Containers[i].Ports {
+			if port.ContainerPort == exporterPort {
+				usual = exporterPort
+			} else if named == 0 && strings.HasSuffix(port.Name, "metrics") {
+				named = port.ContainerPort
+			}
+		}
+	}
+	return net.JoinHostPort(object.Status.PodIP, strconv.Itoa(int(cmp.Or(usual, named, exporterPort))))
+}
+
+func podClaims(object *corev1.Pod) []fleet.Claim {
+	var claims []fleet.Claim
+	for _, given := range object.Spec.ResourceClaims {
+		claim := fleet.Claim{Name: valueOf(given.ResourceClaimName), Template: valueOf(given.ResourceClaimTemplateName)}
+		for _, made := range object.Status.ResourceClaimStatuses {
+			if made.Name == given.Name {
+				claim.Name = cmp.Or(valueOf(made.ResourceClaimName), claim.Name)
+			}
+		}
+		claims = append(claims, claim)
+	}
+	return claims
+}
+
+func valueOf(s *string) string {
+	if s == nil {
+		return ""
+	}
+	return *s
+}

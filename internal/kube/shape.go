@@ -1,0 +1,156 @@
+package kube
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+// maxAmount caps an amount, so that sums of absurd ones do not overflow. As
+// bytes it is a pebibyte.
+const maxAmount = 1 << 50
+
+// ResourcesOf converts a resource list. Amounts of 0 are kept, since in a quota
+// they forbid; negative ones read as 0.
+func ResourcesOf(list corev1.ResourceList) fleet.Resources {
+	if list == nil {
+		return nil
+	}
+	resources := make(fleet.Resources, len(list))
+	for name, quantity := range list {
+		resources[string(name)] = amountOf(name, quantity)
+	}
+	return resources
+}
+
+func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
+	switch {
+	case quantity.Sign() <= 0:
+		return 0
+	case quantity.AsApproximateFloat64() > maxAmount:
+		return maxAmount
+	case name == corev1.ResourceCPU:
+		return min(quantity.MilliValue(), maxAmount)
+	}
+	return quantity.Value()
+}
+
+// ShapeOf returns the shape of a pod or a pod template.
+func ShapeOf(spec *corev1.PodSpec) *fleet.Shape {
+	defaulted := &corev1.Pod{Spec: corev1.PodSpec{
+		InitContainers: withDefaultRequests(spec.InitContainers),
+		Containers:     withDefaultRequests(spec.Containers),
+		Resources:      spec.Resources,
+		Overhead:       spec.Overhead,
+	}}
+	requests := ResourcesOf(resourcehelper.PodRequests(defaulted, resourcehelper.PodResourcesOptions{}))
+	maps.DeleteFunc(requests, func(_ string, amount int64) bool { return amount == 0 })
+	requests[fleet.ResourcePods] = 1
+
+	shape := &fleet.Shape{
+		Requests:     requests,
+		NodeSelector: nilIfEmpty(spec.NodeSelector),
+		Affinity:     requiredAffinity(spec.Affinity),
+		Slots:        slotRequestsOf(&defaulted.Spec, requests),
+		Claims:       claimsOf(spec),
+	}
+	for _, toleration := range spec.Tolerations {
+		toleration.TolerationSeconds = nil
+		shape.Tolerations = append(shape.Tolerations, toleration)
+	}
+	return withKey(shape)
+}
+
+// withKey sets the key of a new shape.
+func withKey(shape *fleet.Shape) *fleet.Shape {
+	shape.Key = ""
+	text, _ := json.Marshal(shape) // plain data, which cannot fail
+	sum := sha256.Sum256(text)
+	shape.Key = hex.EncodeToString(sum[:16])
+	return shape
+}
+
+// withDefaultRequests does for a template what the API server does for a pod: a
+// limit stands in for a request that is absent. It keeps only what sizes a container.
+func withDefaultRequests(containers []corev1.Container) []corev1.Container {
+	defaulted := make([]corev1.Container, len(containers))
+	for i := range containers {
+		given := &containers[i].Resources
+		requests := make(corev1.ResourceList, len(given.Requests))
+		maps.Copy(requests, given.Limits)
+		maps.Copy(requests, given.Requests)
+		addImpliedRequests(requests)
+		defaulted[i].Resources.Requests = requests
+		defaulted[i].RestartPolicy = containers[i].RestartPolicy
+	}
+	return defaulted
+}
+
+func requiredAffinity(affinity *corev1.Affinity) *corev1.Affinity {
+	if affinity == nil {
+		return nil
+	}
+	var required corev1.Affinity
+	if a := affinity.NodeAffinity; a != nil && a.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		required.NodeAffinity = &corev1.NodeAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: a.RequiredDuringSchedulingIgnoredDuringExecution,
+		}
+	}
+	if a := affinity.PodAffinity; a != nil && len(a.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
+		required.PodAffinity = &corev1.PodAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: a.RequiredDuringSchedulingIgnoredDuringExecution,
+		}
+	}
+	if a := affinity.PodAntiAffinity; a != nil && len(a.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
+		required.PodAntiAffinity = &corev1.PodAntiAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: a.RequiredDuringSchedulingIgnoredDuringExecution,
+		}
+	}
+	if required == (corev1.Affinity{}) {
+		return nil
+	}
+	return &required
+}
+
+func claimsOf(spec *corev1.PodSpec) []fleet.Claim {
+	var claims []fleet.Claim
+	for _, claim := range spec.ResourceClaims {
+		switch {
+		case claim.ResourceClaimName != nil:
+			claims = append(claims, fleet.Claim{Name: *claim.ResourceClaimName})
+		case claim.ResourceClaimTemplateName != nil:
+			claims = append(claims, fleet.Claim{Template: *claim.ResourceClaimTemplateName})
+		}
+	}
+	return slices.Clip(claims)
+}
+
+// nilIfEmpty makes `{}` in a file equal to the absent map of protobuf.
+func nilIfEmpty(m map[string]string) map[string]string {
+	if len(m) == 0 {
+		return nil
+	}
+	return m
+}
+
+// withRequests returns a shape that asks for more, and no longer for the dropped resources.
+func withRequests(shape *fleet.Shape, more fleet.Resources, dropped ...string) *fleet.Shape {
+	changed := *shape
+	changed.Requests = make(fleet.Resources, len(shape.Requests)+len(more))
+	for _, resources := range []fleet.Resources{shape.Requests, more} {
+		for name, amount := range resources {
+			if !slices.Contains(dropped, name) && amount > 0 {
+				changed.Requests[name] += amount
+			}
+		}
+	}
+	return withKey(&changed)
+}
