@@ -27,6 +27,7 @@ type Node struct {
 	Model         string // as ModelOf spells it; empty where only telemetry can tell
 	Cards         int    // physical cards by the node's labels; 0 where they do not say
 	CardsInferred bool   // Cards was worked out from a count of MIG instances
+	MIGInvalid    bool   // its MIG layout is one that the device plugin refuses, so it offers nothing
 	Offers        []Offer
 	VGPUCards     []VGPUCard
 	Devices       []Device
@@ -42,7 +43,7 @@ func (n *Node) Schedulable() bool { return n.Ready && !n.Cordoned }
 
 // HasGPUs reports whether the node has, or by its labels should have, a card.
 func (n *Node) HasGPUs() bool {
-	return n.Cards > 0 || len(n.Offers) > 0 || len(n.VGPUCards) > 0 || len(n.Devices) > 0
+	return n.Cards > 0 || n.MIGInvalid || len(n.Offers) > 0 || len(n.VGPUCards) > 0 || len(n.Devices) > 0
 }
 
 // Offer is a GPU resource that the device plugin advertises. One that lingers

@@ -30,6 +30,7 @@ const (
 // readLabels sets the node's model and its number of cards.
 func (n *node) readLabels() {
 	n.Model = fleet.ModelOf(cmp.Or(n.Labels[fleet.ResourceGPU+gfdProduct], n.Labels[gkeAccelerator]))
+	n.MIGInvalid = strings.HasSuffix(n.Labels[fleet.ResourceGPU+gfdProduct], "-MIG-INVALID")
 	profile := n.singleProfile()
 	count := n.numberLabel(fleet.ResourceGPU + gfdCount)
 	if n.Labels[gkeAccelerator] != "" && (count == 0 || n.Labels[gkePartition] != "") {
