@@ -1,0 +1,149 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/health"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+type cardRecord struct {
+	Node           string               `json:"node"`
+	Index          int                  `json:"gpu"`
+	UUID           string               `json:"uuid"`
+	Model          string               `json:"model"`
+	Mode           fleet.Mode           `json:"mode"`
+	State          ledger.State         `json:"state"`
+	QuietNow       bool                 `json:"quiet_now"`
+	Workloads      []string             `json:"workloads"`
+	Activity       *float64             `json:"activity_ratio"`
+	ActivitySource fleet.ActivitySource `json:"activity_source"`
+	MemoryUsed     *float64             `json:"memory_used_bytes"`
+	MemoryTotal    *float64             `json:"memory_total_bytes"`
+	Temperature    *float64             `json:"temperature_celsius"`
+	Power          *float64             `json:"power_watts"`
+	Level          int                  `json:"health_level"`
+	Health         string               `json:"health"`
+	Findings       []findingRecord      `json:"findings"`
+
+	source  *ledger.Card
+	holders []*ledger.Workload
+}
+
+type findingRecord struct {
+	Kind     health.Kind     `json:"finding"`
+	Severity health.Severity `json:"severity"`
+	Code     *int            `json:"code"`
+}
+
+func (f findingRecord) name() string {
+	if f.Code != nil {
+		return fmt.Sprintf("%s %d", f.Kind, *f.Code)
+	}
+	return string(f.Kind)
+}
+
+func (f findingRecord) String() string { return fmt.Sprintf("%s (%s)", f.name(), f.Severity) }
+
+// findingsOf returns a card's findings, the worst first.
+func findingsOf(card *ledger.Card) []findingRecord {
+	records := []findingRecord{}
+	for _, severity := range []health.Severity{health.SeverityCritical, health.SeverityWarning, health.SeverityCaution} {
+		for _, finding := range card.Findings {
+			if finding.Severity != severity {
+				continue
+			}
+			r := findingRecord{Kind: finding.Kind, Severity: severity}
+			if finding.Kind == health.XID {
+				r.Code = &finding.Code
+			}
+			records = append(records, r)
+		}
+	}
+	return records
+}
+
+func (s *scope) cardRecords() []cardRecord {
+	records := []cardRecord{}
+	for _, node := range s.nodes {
+		for _, card := range s.cardsOf(node) {
+			records = append(records, cardRecordOf(card))
+		}
+	}
+	return records
+}
+
+func cardRecordOf(card *ledger.Card) cardRecord {
+	r := cardRecord{
+		Node: card.Node.Name, Index: card.Index, UUID: card.UUID, Model: card.Model, Mode: card.Mode,
+		Activity: known(card.Activity), ActivitySource: card.ActivitySource,
+		MemoryUsed: known(card.Reading.MemoryUsed), MemoryTotal: known(card.Reading.MemoryTotal),
+		Temperature: known(card.Reading.Temperature), Power: known(card.Reading.Power),
+		Level: int(card.Level), Health: card.Level.String(), Findings: findingsOf(card),
+		source: card,
+	}
+	r.State, r.QuietNow = stateOf(card)
+	for _, e := range card.Entries {
+		if e.Workload != nil && !slices.Contains(r.holders, e.Workload) {
+			r.holders = append(r.holders, e.Workload)
+		}
+	}
+	r.Workloads = collect(r.holders, fullName)
+	return r
+}
+
+// stateOf sums a card's units up in the state that speaks most against
+// reclaiming it. Where it is not known which units are on the card, it has the
+// state that all of those it could have share, or else is unknown.
+func stateOf(card *ledger.Card) (state ledger.State, quiet bool) {
+	entries := card.Entries
+	if len(entries) == 0 {
+		entries = filter(card.Node.Entries, func(e *ledger.Entry) bool { return e.Card == nil })
+		if len(entries) == 0 || slices.ContainsFunc(entries, func(e *ledger.Entry) bool { return e.State != entries[0].State }) {
+			return ledger.Unknown, false
+		}
+	}
+	for _, state := range []ledger.State{ledger.Active, ledger.Unknown, ledger.Idle, ledger.Free} {
+		if in := filter(entries, func(e *ledger.Entry) bool { return e.State == state }); len(in) > 0 {
+			return state, len(filter(in, isQuietNow)) == len(in)
+		}
+	}
+	return ledger.Unavailable, false
+}
+
+func (r cardRecord) nodeCell() terminal.Span   { return terminal.Text(r.Node) }
+func (r cardRecord) indexCell() terminal.Span  { return terminal.Text(strconv.Itoa(r.Index)) }
+func (r cardRecord) modelCell() terminal.Span  { return terminal.Text(r.Model) }
+func (r cardRecord) healthCell() terminal.Span { return levelCell(r.source.Level) }
+
+func (r cardRecord) findingsCell() terminal.Span {
+	return terminal.Text(terminal.List(collect(r.Findings, findingRecord.name), 2))
+}
+
+func (r cardRecord) holdersCell() terminal.Span {
+	return terminal.Text(terminal.List(collect(r.holders, shortName), 1))
+}
+
+func drawCards(p *terminal.Page, records []cardRecord) {
+	type record = cardRecord
+	terminal.Table(p, []terminal.Column[record]{
+		{Title: "NODE", Cell: record.nodeCell},
+		{Title: "GPU", Right: true, Cell: record.indexCell},
+		{Title: "MODEL", Spare: 2, Cell: record.modelCell},
+		{Title: "MODE", Spare: 6, Cell: func(r record) terminal.Span { return terminal.Text(string(r.Mode)) }},
+		{Title: "STATE", Cell: func(r record) terminal.Span { return unitStateCell(r.State, r.QuietNow) }},
+		{Title: "ACTIVITY", Right: true, Cell: func(r record) terminal.Span { return ratioCell(r.Activity) }},
+		{Title: "MEMORY", Right: true, Spare: 4, Cell: func(r record) terminal.Span {
+			return memoryCell(r.source.Reading.MemoryUsed, r.source.Reading.MemoryTotal)
+		}},
+		{Title: "TEMP", Right: true, Spare: 3, Cell: func(r record) terminal.Span { return measureCell(r.Temperature, "°C") }},
+		{Title: "POWER", Right: true, Spare: 7, Cell: func(r record) terminal.Span { return measureCell(r.Power, " W") }},
+		{Title: "HEALTH", Cell: record.healthCell},
+		{Title: "FINDINGS", Spare: 5, Cell: record.findingsCell},
+		{Title: "WORKLOAD", Spare: 1, Cell: record.holdersCell},
+	}, records)
+}

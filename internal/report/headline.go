@@ -1,0 +1,135 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+// The headline is as wide as the terminal, within these bounds.
+const (
+	narrowHeadline = 80
+	wideHeadline   = 112
+)
+
+// tile is one of the four key figures.
+type tile struct {
+	title, value, remark string
+	style                terminal.Style
+}
+
+func (s summary) drawHeadline(p *terminal.Page) {
+	width := narrowHeadline
+	if p.Width > 0 {
+		width = min(p.Width, wideHeadline)
+	}
+	drawTiles(p, width, []tile{s.allocatedTile(), s.utilizationTile(), s.waitingTile(), s.idleTile()})
+	p.Line()
+	drawStates(p, width, s.total)
+}
+
+func (s summary) allocatedTile() tile {
+	h := s.headline
+	if h.AllocatedRatio == nil {
+		return tile{"ALLOCATED", "-", "no units", terminal.Dim}
+	}
+	value := terminal.Percent(*h.AllocatedRatio)
+	if h.AllocatedGPUsRatio != nil && terminal.Percent(*h.AllocatedGPUsRatio) != value {
+		value += " (" + terminal.Percent(*h.AllocatedGPUsRatio) + " of GPUs)"
+	}
+	return tile{"ALLOCATED", value, terminal.Number(h.heldUnits()) + " of " + terminal.Count(h.Units, "unit"), terminal.Plain}
+}
+
+func (s summary) utilizationTile() tile {
+	if s.headline.Activity == nil {
+		return tile{"UTILIZATION", "unknown", "no telemetry", stateStyle(ledger.Unknown)}
+	}
+	return tile{"UTILIZATION", terminal.Percent(*s.headline.Activity), "mean of " + terminal.Count(s.total.all.MeasuredGPUs, "GPU"), terminal.Plain}
+}
+
+func (s summary) waitingTile() tile {
+	h := s.headline
+	if h.MeanWaitSeconds == nil {
+		return tile{"WAITING", "none", "", terminal.Plain}
+	}
+	mean := terminal.Duration(time.Duration(*h.MeanWaitSeconds) * time.Second)
+	return tile{"WAITING", terminal.Count(h.WaitingWorkloads, "workload"), "mean wait " + mean, stateStyle(fleet.WorkloadWaiting)}
+}
+
+// idleTile never says "none" while some held units are unknown.
+func (s summary) idleTile() tile {
+	switch h := s.headline; {
+	case h.IdleUnits > 0:
+		remark := terminal.Count(h.IdleUnits, "unit")
+		if h.IdleWorkloads > 0 {
+			remark += ", " + terminal.Count(h.IdleWorkloads, "workload")
+		}
+		return tile{"IDLE", terminal.Dollars(h.IdleCost) + "/h", remark, stateStyle(ledger.Idle)}
+	case h.QuietUnits > 0:
+		return tile{"QUIET NOW", terminal.Dollars(h.QuietCost) + "/h", terminal.Count(h.QuietUnits, "unit"), stateStyle(quietNow)}
+	case h.UnknownUnits > 0:
+		return tile{"IDLE", "unknown", terminal.Count(h.UnknownUnits, "unit") + " unseen", stateStyle(ledger.Unknown)}
+	}
+	return tile{"IDLE", "none", "", terminal.Plain}
+}
+
+func (t tile) width() int { return max(len(t.title), len(t.value), len(t.remark)) + 2 }
+
+// drawTiles puts as many tiles side by side as fit, and spreads them over the width.
+func drawTiles(p *terminal.Page, width int, tiles []tile) {
+	spare := width
+	for _, t := range tiles {
+		spare -= t.width()
+	}
+	if spare < 0 && len(tiles) > 1 {
+		for half := range slices.Chunk(tiles, len(tiles)/2) {
+			drawTiles(p, width, half)
+		}
+		return
+	}
+	var titles, values, remarks []terminal.Span
+	for _, t := range tiles {
+		room := t.width() + spare/len(tiles)
+		titles = append(titles, terminal.Dim.Of(t.title), terminal.Blanks(room-len(t.title)))
+		values = append(values, t.style.And(terminal.Bold).Of(t.value), terminal.Blanks(room-len(t.value)))
+		remarks = append(remarks, terminal.Text(t.remark), terminal.Blanks(room-len(t.remark)))
+	}
+	p.Line()
+	p.Line(titles...)
+	p.Line(values...)
+	p.Line(remarks...)
+}
+
+// drawStates draws the fleet's GPUs as one bar, with a legend. Each state has its own glyph as well as its colour.
+func drawStates(p *terminal.Page, width int, total sums) {
+	glyphs := map[ledger.State]string{ledger.Active: "█", ledger.Idle: "▒", ledger.Unknown: "?", ledger.Free: "·", ledger.Unavailable: "x"}
+	present := filter(ledger.States, func(state ledger.State) bool { return total.by[state].GPUs > 0 })
+	var bar, legend []terminal.Span
+	drawn, before, legendWidth := 0, 0.0, 0
+	for i, state := range present {
+		// Every state gets one cell, and its part of the others.
+		before += total.by[state].GPUs
+		end := i + 1 + int(math.Round(before/total.all.GPUs*float64(width-len(present))))
+		bar = append(bar, stateStyle(state).Of(strings.Repeat(glyphs[state], end-drawn)))
+		drawn = end
+	}
+	p.Line(bar...)
+	for _, state := range present {
+		text := fmt.Sprintf(" %s %s", terminal.Number(math.Round(total.by[state].GPUs*10)/10), state)
+		if width >= wideHeadline {
+			text += " $" + terminal.Fixed(total.by[state].Cost, 0) + "/h"
+		}
+		if legendWidth += len(text) + 4; legendWidth > width+3 {
+			p.Line(legend...)
+			legend, legendWidth = nil, len(text)+4
+		}
+		legend = append(legend, stateStyle(state).Of(glyphs[state]), terminal.Text(text+"   "))
+	}
+	p.Line(legend...)
+}

@@ -1,0 +1,100 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gputally/gputally/internal/health"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+// cardsPerRow is how many cards a row of the map shows; a larger node takes several rows.
+const cardsPerRow = 8
+
+type mapRow struct {
+	nodeRecord
+	first int // the position of its first card on the node
+}
+
+// drawMap draws a row per node and a cell per card. Every cell is also a word, for those who see no colour.
+func drawMap(p *terminal.Page, nodes []nodeRecord) {
+	var rows []mapRow
+	widest := 0
+	for _, node := range nodes {
+		for first := 0; first < max(node.Cards, 1); first += cardsPerRow {
+			rows = append(rows, mapRow{node, first})
+		}
+		widest = max(widest, min(node.Cards, cardsPerRow))
+	}
+	columns := []terminal.Column[mapRow]{
+		{Title: "NODE", Cell: func(r mapRow) terminal.Span { return terminal.Text(r.Name) }},
+		{Title: "MODEL", Spare: 1, Cell: func(r mapRow) terminal.Span { return terminal.Text(strings.Join(r.Models, ", ")) }},
+		{Title: "MODE", Spare: 4, Cell: func(r mapRow) terminal.Span { return terminal.Text(strings.Join(r.Modes, ", ")) }},
+		{Title: "HELD", Right: true, Spare: 2, Cell: func(r mapRow) terminal.Span {
+			return terminal.Text(fmt.Sprintf("%d/%d", r.heldUnits(), r.Units))
+		}},
+	}
+	for place := range widest {
+		columns = append(columns, terminal.Column[mapRow]{Title: "G" + strconv.Itoa(place), Right: true, Cell: func(r mapRow) terminal.Span {
+			return r.cell(r.first + place)
+		}})
+	}
+	columns = append(columns, terminal.Column[mapRow]{Title: "TROUBLE", Spare: 3, Cell: func(r mapRow) terminal.Span {
+		return terminal.Red.Of(terminal.List(r.troubles(), 2))
+	}})
+	terminal.Table(p, columns, rows)
+	drawMapLegend(p)
+}
+
+func (r mapRow) cell(index int) terminal.Span {
+	at := slices.IndexFunc(r.cards, func(card *ledger.Card) bool { return card.Index == index })
+	if at < 0 {
+		return terminal.Text(" ")
+	}
+	card := r.cards[at]
+	state, quiet := stateOf(card)
+	word, style := mapWord(state), stateStyle(state)
+	switch {
+	case quiet:
+		word, style = "qt", stateStyle(quietNow)
+	case card.Activity.Known && (state == ledger.Active || state == ledger.Unknown):
+		word = terminal.Percent(card.Activity.Number)
+	}
+	if isSick(card.Level) {
+		word, style = "!"+word, levelStyle(card.Level)
+	}
+	return mapCell(word, style)
+}
+
+func mapWord(state ledger.State) string {
+	switch state {
+	case ledger.Active:
+		return "busy"
+	case ledger.Unknown:
+		return "?"
+	case ledger.Unavailable:
+		return "off"
+	default:
+		return string(state)
+	}
+}
+
+func mapCell(word string, style terminal.Style) terminal.Span {
+	if style != terminal.Dim {
+		style = style.And(terminal.Reverse)
+	}
+	return style.Of(fmt.Sprintf("%4s", word))
+}
+
+func drawMapLegend(p *terminal.Page) {
+	p.Line()
+	p.Paragraph(terminal.Span{},
+		stateStyle(ledger.Active).Of("87%"), terminal.Dim.Of(" activity   "),
+		stateStyle(quietNow).Of("qt"), terminal.Dim.Of(" quiet now   "),
+		stateStyle(ledger.Unknown).Of(mapWord(ledger.Unknown)), terminal.Dim.Of(" unknown   "),
+		stateStyle(ledger.Unavailable).Of(mapWord(ledger.Unavailable)), terminal.Dim.Of(" unavailable   "),
+		levelStyle(health.Critical).Of("!"), terminal.Dim.Of(" sick"))
+}

@@ -1,0 +1,82 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gputally/gputally/internal/health"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+type nodeRecord struct {
+	Name        string   `json:"node"`
+	Domain      string   `json:"domain"`
+	Models      []string `json:"models"`
+	Modes       []string `json:"modes"`
+	Ready       bool     `json:"ready"`
+	Cordoned    bool     `json:"cordoned"`
+	TelemetryUp bool     `json:"telemetry_up"`
+	Cards       int      `json:"cards"`
+	MissingGPUs int      `json:"missing_gpus"`
+	SickGPUs    int      `json:"sick_gpus"`
+	totals
+
+	source *ledger.Node
+	cards  []*ledger.Card
+}
+
+func (s *scope) nodeRecords() []nodeRecord {
+	records := make([]nodeRecord, len(s.nodes))
+	for i, node := range s.nodes {
+		cards := s.cardsOf(node)
+		records[i] = nodeRecord{
+			Name: node.Name, Domain: node.Domain, Ready: node.Ready, Cordoned: node.Cordoned, TelemetryUp: node.TelemetryUp,
+			Models:      distinct(collect(node.Entries, func(e *ledger.Entry) string { return e.Model })),
+			Modes:       distinct(collect(node.Entries, func(e *ledger.Entry) string { return string(e.Mode) })),
+			Cards:       len(node.Cards),
+			MissingGPUs: node.MissingCards,
+			SickGPUs:    len(filter(cards, func(card *ledger.Card) bool { return isSick(card.Level) })),
+			totals:      sumOf(s.allowed(node.Entries)).totals(),
+			source:      node,
+			cards:       cards,
+		}
+	}
+	return records
+}
+
+func isSick(level health.Level) bool { return level >= health.Warning }
+
+// troubles lists what is wrong with a node, the worst first.
+func (r nodeRecord) troubles() []string {
+	var troubles []string
+	add := func(applies bool, trouble string) {
+		if applies {
+			troubles = append(troubles, trouble)
+		}
+	}
+	add(!r.Ready, "not Ready")
+	add(r.MissingGPUs > 0, terminal.Number(r.MissingGPUs)+" missing")
+	add(r.SickGPUs > 0, terminal.Number(r.SickGPUs)+" sick")
+	add(r.Cordoned, "cordoned")
+	add(!r.TelemetryUp, "no telemetry")
+	return troubles
+}
+
+func drawNodes(p *terminal.Page, records []nodeRecord) {
+	type record = nodeRecord
+	terminal.Table(p, slices.Concat([]terminal.Column[record]{
+		{Title: "NODE", Cell: func(r record) terminal.Span { return terminal.Text(r.Name) }},
+		{Title: "DOMAIN", Spare: 8, Cell: func(r record) terminal.Span {
+			if r.Domain == r.Name {
+				return terminal.Span{}
+			}
+			return terminal.Text(r.Domain)
+		}},
+		{Title: "MODEL", Spare: 3, Cell: func(r record) terminal.Span { return terminal.Text(strings.Join(r.Models, ", ")) }},
+		{Title: "MODE", Spare: 6, Cell: func(r record) terminal.Span { return terminal.Text(strings.Join(r.Modes, ", ")) }},
+		{Title: "CARDS", Right: true, Spare: 7, Cell: func(r record) terminal.Span { return countCell(r.Cards, terminal.Plain) }},
+	}, stateColumns[record](), costColumns[record](), []terminal.Column[record]{
+		{Title: "TROUBLE", Cell: func(r record) terminal.Span { return terminal.Red.Of(terminal.List(r.troubles(), 1)) }},
+	}), records)
+}

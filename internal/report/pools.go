@@ -1,0 +1,133 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+type poolRecord struct {
+	Name      string `json:"pool"`
+	Scheduler string `json:"scheduler"`
+	Project   string `json:"project"`
+	State     string `json:"state"`
+	Parent    string `json:"parent"`
+	totals
+	WaitingWorkloads   int           `json:"waiting_workloads"`
+	LongestWaitSeconds *int64        `json:"longest_wait_seconds"`
+	Quotas             []quotaRecord `json:"quotas"`
+
+	entries []*ledger.Entry
+}
+
+type quotaRecord struct {
+	Resource string      `json:"resource"`
+	Limit    fleet.Limit `json:"limit"`
+	Units    int64       `json:"units"`
+	Used     int64       `json:"used_units"`
+}
+
+func (q quotaRecord) String() string {
+	return fmt.Sprintf("%s %d/%d %s", q.Limit, q.Used, q.Units, q.Resource)
+}
+
+func poolRecordOf(pool *ledger.Pool) *poolRecord {
+	r := &poolRecord{Name: pool.Name, Scheduler: pool.Scheduler, Project: pool.Project, State: pool.State, Quotas: []quotaRecord{}}
+	if pool.Parent != nil {
+		r.Parent = pool.Parent.Name
+	}
+	for _, limit := range []fleet.Limit{
+		fleet.LimitCapability, fleet.LimitDeserved, fleet.LimitGuarantee, fleet.LimitNominal, fleet.LimitBorrowing, fleet.LimitLending,
+	} {
+		for _, resource := range slices.Sorted(maps.Keys(pool.Limits[limit])) {
+			r.Quotas = append(r.Quotas, quotaRecord{resource, limit, pool.Limits[limit][resource], pool.Used[resource]})
+		}
+	}
+	return r
+}
+
+// poolRecords returns the pools by name, and last what is in none, so that the rows add up to the fleet.
+func (s *scope) poolRecords() []poolRecord {
+	byName := map[string][]*poolRecord{}
+	listed := map[*poolRecord]bool{}
+	for _, pool := range s.Pools {
+		r := poolRecordOf(pool)
+		byName[r.Name], listed[r] = append(byName[r.Name], r), s.Filter.allows(pool.Project, pool.Name, "")
+	}
+	// Volcano and Kueue may each have a pool of one name, and a workload may name one that does not exist.
+	recordOf := func(name string, w *ledger.Workload) *poolRecord {
+		if byName[name] == nil {
+			byName[name] = []*poolRecord{{Name: name, Quotas: []quotaRecord{}}}
+		}
+		own := slices.IndexFunc(byName[name], func(r *poolRecord) bool { return w != nil && r.Scheduler == w.Scheduler })
+		r := byName[name][max(own, 0)]
+		listed[r] = true
+		return r
+	}
+	for _, e := range s.entries {
+		r := recordOf(e.Pool, e.Workload)
+		r.entries = append(r.entries, e)
+	}
+	for _, w := range s.workloads {
+		if w.State == fleet.WorkloadWaiting && w.Wait != nil {
+			recordOf(w.Pool, w).addWait(secondsSince(w.Wait.Since, s.Time))
+		}
+	}
+	records := []poolRecord{}
+	for r, shown := range listed {
+		if shown {
+			r.totals = sumOf(r.entries).totals()
+			records = append(records, *r)
+		}
+	}
+	slices.SortFunc(records, func(a, b poolRecord) int {
+		return cmp.Or(min(len(b.Name), 1)-min(len(a.Name), 1), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Scheduler, b.Scheduler))
+	})
+	return records
+}
+
+func (r *poolRecord) addWait(seconds *int64) {
+	r.WaitingWorkloads++
+	if r.LongestWaitSeconds == nil || seconds != nil && *seconds > *r.LongestWaitSeconds {
+		r.LongestWaitSeconds = seconds
+	}
+}
+
+func (r poolRecord) nameCell() terminal.Span {
+	switch {
+	case r.Name == "":
+		return terminal.Dim.Of("(no pool)")
+	case r.State != "" && r.State != "open":
+		return terminal.Red.Of(r.Name + " (" + r.State + ")")
+	}
+	return terminal.Text(r.Name)
+}
+
+func (r poolRecord) quotaCell() terminal.Span {
+	return terminal.Text(terminal.List(collect(r.Quotas, func(q quotaRecord) string {
+		resource := q.Resource[strings.LastIndex(q.Resource, "/")+1:]
+		return strings.TrimSuffix(fmt.Sprintf("%s %d %s", q.Limit, q.Units, resource), " gpu")
+	}), 2))
+}
+
+func drawPools(p *terminal.Page, records []poolRecord) {
+	type record = poolRecord
+	terminal.Table(p, slices.Concat([]terminal.Column[record]{
+		{Title: "POOL", Cell: record.nameCell},
+		{Title: "SCHEDULER", Spare: 9, Cell: func(r record) terminal.Span { return terminal.Text(r.Scheduler) }},
+		{Title: "PROJECT", Spare: 7, Cell: func(r record) terminal.Span { return terminal.Text(r.Project) }},
+		{Title: "PARENT", Spare: 8, Cell: func(r record) terminal.Span { return terminal.Text(r.Parent) }},
+	}, stateColumns[record](), costColumns[record](), []terminal.Column[record]{
+		{Title: "WAITING", Right: true, Cell: func(r record) terminal.Span {
+			return countCell(r.WaitingWorkloads, stateStyle(fleet.WorkloadWaiting))
+		}},
+		{Title: "LONGEST", Right: true, Spare: 5, Cell: func(r record) terminal.Span { return durationCell(r.LongestWaitSeconds) }},
+		{Title: "QUOTA", Spare: 6, Cell: record.quotaCell},
+	}), records)
+}

@@ -1,0 +1,107 @@
+// Package report shows a ledger in a terminal, and as JSON and CSV.
+package report
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+// View is one of the reports.
+type View string
+
+// The views.
+const (
+	ViewSummary   View = "summary"
+	ViewWorkloads View = "workloads"
+	ViewPools     View = "pools"
+	ViewNodes     View = "nodes"
+	ViewGPUs      View = "gpus"
+	ViewMap       View = "map"
+)
+
+// Views returns the names of all views.
+func Views() []string {
+	return []string{string(ViewSummary), string(ViewWorkloads), string(ViewPools), string(ViewNodes), string(ViewGPUs), string(ViewMap)}
+}
+
+// Options say what to show and how. The zero Options give the summary, as plain text.
+type Options struct {
+	View     View
+	Format   terminal.Format
+	Filter   Filter
+	Terminal terminal.Terminal
+	Demo     bool // the data is made up
+}
+
+// Write writes a report. CSV has no room for Warnings: the caller shows them.
+func Write(w io.Writer, l *ledger.Ledger, o Options) error {
+	if err := o.Filter.check(l); err != nil {
+		return err
+	}
+	s := newScope(l, o)
+	switch o.View {
+	case ViewSummary, "":
+		return writeSummary(w, s)
+	case ViewWorkloads:
+		return writeList(w, s, "workloads", s.workloadRecords(), drawWorkloads)
+	case ViewPools:
+		return writeList(w, s, "pools", s.poolRecords(), drawPools)
+	case ViewNodes:
+		return writeList(w, s, "nodes", s.nodeRecords(), drawNodes)
+	case ViewGPUs:
+		return writeList(w, s, "gpus", s.cardRecords(), drawCards)
+	case ViewMap:
+		return writeList(w, s, "gpus", s.cardRecords(), func(p *terminal.Page, _ []cardRecord) { drawMap(p, s.nodeRecords()) })
+	}
+	return fmt.Errorf("there is no view %q", o.View)
+}
+
+func writeList[Record any](w io.Writer, s *scope, name string, records []Record, draw func(*terminal.Page, []Record)) error {
+	return s.write(w, map[string]any{name: records}, func() error { return terminal.CSV(w, records) }, func(p *terminal.Page) {
+		p.Line()
+		if len(records) == 0 {
+			p.Line(terminal.Text("No " + name + " to list."))
+			return
+		}
+		draw(p, records)
+	})
+}
+
+// write puts what every view shares around its own JSON fields, CSV or drawing.
+func (s *scope) write(w io.Writer, fields map[string]any, csv func() error, draw func(*terminal.Page)) error {
+	switch s.Format {
+	case terminal.FormatCSV:
+		return csv()
+	case terminal.FormatJSON:
+		fields["time"] = s.Time.UTC().Truncate(time.Second)
+		fields["idle_window_seconds"] = s.Window.Seconds()
+		fields["demo"] = s.Demo
+		fields["warnings"] = s.warnings()
+		return terminal.JSON(w, fields)
+	default:
+		p := terminal.NewPage(s.Terminal)
+		s.drawTitle(p)
+		draw(p)
+		drawWarnings(p, s.warnings())
+		return p.Flush(w)
+	}
+}
+
+func (s *scope) drawTitle(p *terminal.Page) {
+	drawDemoMark(p, s.Demo)
+	what := fmt.Sprintf("%s on %s, %s/h", terminal.Count(s.total.all.GPUs, "GPU"), terminal.Count(len(s.nodes), "node"), terminal.Dollars(s.total.all.Cost))
+	if filter := s.Filter.String(); filter != "" {
+		what = filter + ": " + what
+	}
+	p.Paragraph(terminal.Span{}, terminal.Bold.Of(what), terminal.Dim.Of("  "+s.Time.UTC().Format("2006-01-02 15:04 MST")))
+}
+
+func drawDemoMark(p *terminal.Page, demo bool) {
+	if demo {
+		p.Line(terminal.Yellow.And(terminal.Reverse).Of(" DEMO "), terminal.Yellow.Of(" This fleet is made up."))
+	}
+}

@@ -1,0 +1,144 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/remedy"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+// The rows of each list that keep the summary to one screen.
+const (
+	shownWorkloads = 5
+	shownBlocked   = 3
+	shownCards     = 4
+)
+
+func (s summary) draw(p *terminal.Page) {
+	if len(s.nodes) == 0 && len(s.workloads) == 0 {
+		p.Paragraph(terminal.Span{}, terminal.Text("No node has GPUs here, and no workload wants any."))
+		return
+	}
+	s.drawHeadline(p)
+	s.drawIdle(p)
+	s.drawWaits(p)
+	s.drawBlockers(p)
+	s.drawSick(p)
+	if listed := slices.Concat(s.waiting, s.idle); len(listed) > 0 && !s.Demo {
+		p.Line()
+		p.Line(terminal.Dim.Of("For the whole story: "), terminal.Text("gputally explain "+remedy.Quote(shortName(listed[0].source))))
+	}
+}
+
+// section heads a list, and returns the rows of it that are shown.
+func section[Row any](p *terminal.Page, title string, rows []Row, shown int, view View) []Row {
+	remark := ""
+	if len(rows) > shown {
+		remark = fmt.Sprintf("%d of %s; all in: gputally report %s", shown, terminal.Number(len(rows)), view)
+	}
+	p.Heading(title, remark)
+	return rows[:min(shown, len(rows))]
+}
+
+func (s summary) drawIdle(p *terminal.Page) {
+	if len(s.idle) == 0 {
+		return
+	}
+	title := "Costliest idle workloads"
+	if s.headline.IdleUnits == 0 {
+		title = "Costliest workloads that are quiet now"
+	}
+	type record = workloadRecord
+	terminal.Table(p, []terminal.Column[record]{
+		{Title: "WORKLOAD", Cell: record.nameCell},
+		{Title: "KIND", Spare: 4, Cell: record.kindCell},
+		{Title: "PROJECT", Spare: 3, Cell: record.projectCell},
+		{Title: "POOL", Spare: 2, Cell: record.poolCell},
+		{Title: "NODES", Spare: 5, Cell: record.nodesCell},
+		{Title: "UNUSED", Cell: record.unusedCell},
+		{Title: "IDLE", Cell: record.idleCell},
+		{Title: "$/H", Right: true, Cell: func(r record) terminal.Span {
+			return stateStyle(ledger.Idle).Of(terminal.Fixed(sumOf(r.unused()).all.Cost, 2))
+		}},
+	}, section(p, title, s.idle, shownWorkloads, ViewWorkloads))
+}
+
+// unused returns a workload's idle units or, if it has none, those that are quiet now.
+func (r workloadRecord) unused() []*ledger.Entry {
+	if r.IdleUnits == 0 {
+		return filter(r.source.Entries, isQuietNow)
+	}
+	return filter(r.source.Entries, func(e *ledger.Entry) bool { return e.State == ledger.Idle })
+}
+
+func (r workloadRecord) unusedCell() terminal.Span {
+	text := describeUnits(r.unused())
+	if sumOf(r.unused()).all.Units < r.Units {
+		text += fmt.Sprintf(" of %d", r.Units)
+	}
+	return terminal.Text(text)
+}
+
+func (r workloadRecord) idleCell() terminal.Span {
+	text := quietNow
+	if r.IdleUnits > 0 {
+		text = r.idleFor()
+	}
+	if r.Keep {
+		text += ", kept"
+	}
+	return terminal.Text(text)
+}
+
+func (s summary) drawWaits(p *terminal.Page) {
+	if len(s.waiting) == 0 {
+		return
+	}
+	type record = workloadRecord
+	terminal.Table(p, []terminal.Column[record]{
+		{Title: "WORKLOAD", Cell: record.nameCell},
+		{Title: "POOL", Spare: 2, Cell: record.poolCell},
+		{Title: "NEEDS", Spare: 1, Cell: func(r record) terminal.Span { return terminal.Text(r.needs()) }},
+		{Title: "WAITED", Right: true, Cell: func(r record) terminal.Span { return durationCell(r.WaitingSeconds) }},
+		{Title: "CAUSE", Cell: func(r record) terminal.Span { return stateStyle(fleet.WorkloadWaiting).Of(string(r.Cause)) }},
+		{Title: "DETAIL", Spare: 3, Prose: true, Cell: func(r record) terminal.Span { return terminal.Text(r.Detail) }},
+	}, section(p, "Longest waits", s.waiting, shownWorkloads, ViewWorkloads))
+}
+
+func (s summary) drawBlockers(p *terminal.Page) {
+	blocked := filter(s.waiting, func(r workloadRecord) bool { return len(r.BlockedBy) > 0 })
+	if len(blocked) == 0 {
+		return
+	}
+	for _, r := range section(p, "In the way", blocked, shownBlocked, ViewWorkloads+" -o json") {
+		p.Paragraph(terminal.Span{}, terminal.Text("Release "),
+			stateStyle(ledger.Idle).Of(terminal.List(collect(r.source.BlockedBy, shortName), 3)),
+			terminal.Text(" to start "), stateStyle(fleet.WorkloadWaiting).Of(shortName(r.source)))
+	}
+}
+
+func (s summary) drawSick(p *terminal.Page) {
+	if len(s.sick) > 0 {
+		type record = cardRecord
+		terminal.Table(p, []terminal.Column[record]{
+			{Title: "NODE", Cell: record.nodeCell},
+			{Title: "GPU", Right: true, Cell: record.indexCell},
+			{Title: "MODEL", Spare: 2, Cell: record.modelCell},
+			{Title: "HEALTH", Cell: record.healthCell},
+			{Title: "FINDINGS", Cell: record.findingsCell},
+			{Title: "WORKLOAD", Spare: 1, Cell: record.holdersCell},
+		}, section(p, "Sick cards", s.sick, shownCards, ViewGPUs))
+	}
+	if s.headline.MissingGPUs == 0 {
+		return
+	}
+	if len(s.sick) == 0 {
+		p.Line()
+	}
+	nodes := filter(s.nodes, func(node *ledger.Node) bool { return node.MissingCards > 0 })
+	names := terminal.List(collect(nodes, func(node *ledger.Node) string { return node.Name }), 3)
+	p.Paragraph(terminal.Span{}, terminal.Red.Of(terminal.Count(s.headline.MissingGPUs, "card")+" missing from "+names))
+}

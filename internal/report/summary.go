@@ -1,0 +1,113 @@
+package report
+
+import (
+	"cmp"
+	"io"
+	"slices"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/health"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+// summary is what the one-screen report shows, with its lists in full.
+type summary struct {
+	*scope
+	headline      headline
+	idle, waiting []workloadRecord
+	sick          []cardRecord
+}
+
+type headline struct {
+	totals
+	Nodes              int      `json:"nodes"`
+	AllocatedRatio     *float64 `json:"allocated_ratio"`
+	AllocatedGPUsRatio *float64 `json:"allocated_gpus_ratio"`
+	IdleWorkloads      int      `json:"idle_workloads"`
+	WaitingWorkloads   int      `json:"waiting_workloads"`
+	MeanWaitSeconds    *int64   `json:"mean_wait_seconds"`
+	MissingGPUs        int      `json:"missing_gpus"`
+}
+
+type bookRecord struct {
+	State   ledger.State `json:"state"`
+	Mode    fleet.Mode   `json:"mode"`
+	Model   string       `json:"model"`
+	Project string       `json:"project"`
+	Pool    string       `json:"pool"`
+	Claim   ledger.Claim `json:"claim"`
+	Units   int          `json:"units"`
+	GPUs    float64      `json:"gpus"`
+	Cost    float64      `json:"cost_dollars_per_hour"`
+}
+
+func writeSummary(w io.Writer, s *scope) error {
+	workloads := s.workloadRecords()
+	sum := summary{
+		scope:    s,
+		headline: s.headlineOf(workloads),
+		idle:     filter(workloads, func(r workloadRecord) bool { return r.IdleUnits+r.QuietUnits > 0 }),
+		waiting:  filter(workloads, func(r workloadRecord) bool { return r.Cause != "" }),
+		sick:     filter(s.cardRecords(), func(r cardRecord) bool { return isSick(health.Level(r.Level)) }),
+	}
+	slices.SortStableFunc(sum.idle, byWaste)
+	slices.SortStableFunc(sum.waiting, byWait)
+	slices.SortStableFunc(sum.sick, func(a, b cardRecord) int { return cmp.Compare(b.Level, a.Level) })
+	books := s.bookRecords()
+	fields := map[string]any{"fleet": sum.headline, "books": books, "idle": sum.idle, "waiting": sum.waiting, "sick": sum.sick}
+	return s.write(w, fields, func() error { return terminal.CSV(w, books) }, sum.draw)
+}
+
+func (s *scope) headlineOf(workloads []workloadRecord) headline {
+	h := headline{
+		totals:             s.total.totals(),
+		Nodes:              len(s.nodes),
+		AllocatedRatio:     ratio(float64(s.total.held.Units), float64(s.total.all.Units)),
+		AllocatedGPUsRatio: ratio(s.total.held.GPUs, s.total.all.GPUs),
+	}
+	var waited int64
+	for _, r := range workloads {
+		if r.State == fleet.WorkloadIdle {
+			h.IdleWorkloads++
+		}
+		if r.State == fleet.WorkloadWaiting {
+			h.WaitingWorkloads++
+			waited += r.waited()
+		}
+	}
+	if h.WaitingWorkloads > 0 {
+		h.MeanWaitSeconds = new(waited / int64(h.WaitingWorkloads))
+	}
+	for _, node := range s.nodes {
+		h.MissingGPUs += node.MissingCards
+	}
+	return h
+}
+
+func ratio(part, whole float64) *float64 {
+	if whole <= 0 {
+		return nil
+	}
+	return new(terminal.Round(part / whole))
+}
+
+// bookRecords returns the books of the scope, in the ledger's order.
+func (s *scope) bookRecords() []bookRecord {
+	balances := map[ledger.Account]ledger.Amount{}
+	for _, e := range s.entries {
+		balance := balances[e.Account]
+		balance.Add(e.Amount)
+		balances[e.Account] = balance
+	}
+	records := []bookRecord{}
+	for _, book := range s.Books {
+		if balance, ok := balances[book.Account]; ok {
+			records = append(records, bookRecord{
+				book.State, book.Mode, book.Model, book.Project, book.Pool, book.Claim,
+				balance.Units, terminal.Round(balance.GPUs), terminal.Round(balance.Cost),
+			})
+		}
+	}
+	return records
+}

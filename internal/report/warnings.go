@@ -1,0 +1,89 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/price"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+// Warnings returns what a reader must know in order to trust a report's numbers.
+func Warnings(l *ledger.Ledger, filter Filter) []string {
+	return newScope(l, Options{Filter: filter}).warnings()
+}
+
+func (s *scope) warnings() []string {
+	warnings := append(sourceWarnings(s.Ledger), s.telemetryWarnings()...)
+	var guessed []string
+	for _, e := range s.entries {
+		if s.Rates[e.Model].Basis == price.BasisDefault {
+			guessed = append(guessed, modelName(e.Model))
+		}
+	}
+	if len(guessed) > 0 {
+		warnings = append(warnings, fmt.Sprintf("The default rate applies to %s; give your own with --prices.file.", terminal.List(distinct(guessed), 4)))
+	}
+	return warnings
+}
+
+func sourceWarnings(l *ledger.Ledger) []string {
+	warnings := []string{}
+	for _, source := range l.Sources {
+		if !source.Up {
+			warnings = append(warnings, fmt.Sprintf("The %s source is down: %s", source.Source, source.Problem))
+		}
+		if source.Malformed > 0 {
+			warnings = append(warnings, fmt.Sprintf("Skipped %s of the %s source.", terminal.Count(source.Malformed, "unreadable item"), source.Source))
+		}
+	}
+	return warnings
+}
+
+func (s *scope) telemetryWarnings() []string {
+	var warnings, silent []string
+	for _, node := range s.nodes {
+		if !node.TelemetryUp {
+			silent = append(silent, node.Name)
+		}
+	}
+	switch {
+	case len(silent) == 0:
+	case !asksForTelemetry(s.Ledger):
+		warnings = append(warnings, "There is no telemetry, so held units are unknown; add --dcgm.file, --dcgm.url or --prometheus.url.")
+	default:
+		warnings = append(warnings, fmt.Sprintf("No telemetry from %s (%s); gputally doctor tells why.", terminal.Count(len(silent), "node"), terminal.List(silent, 3)))
+	}
+	if s.total.quiet.Units > 0 {
+		warnings = append(warnings, quietWarning(s.Ledger))
+	}
+	return warnings
+}
+
+func asksForTelemetry(l *ledger.Ledger) bool {
+	for _, source := range l.Sources {
+		if source.Source == fleet.SourceDCGM {
+			return true
+		}
+	}
+	return false
+}
+
+func quietWarning(l *ledger.Ledger) string {
+	window := terminal.Duration(l.Window)
+	if l.Time.Sub(l.ObservedSince) >= l.Window && !l.ObservedSince.IsZero() {
+		return fmt.Sprintf("Units that are quiet now count as unknown until they have been held and seen quiet for %s.", window)
+	}
+	return fmt.Sprintf("Quiet now is not yet idle: that takes %s of readings, so such units count as unknown. "+
+		"Wait for them with --watch=%s, take them from --prometheus.url, or let one reading decide with --idle.window=0s.", window, l.Window)
+}
+
+func drawWarnings(p *terminal.Page, warnings []string) {
+	if len(warnings) > 0 {
+		p.Line()
+	}
+	for _, warning := range warnings {
+		p.Paragraph(terminal.Yellow.Of("! "), terminal.Text(warning))
+	}
+}

@@ -1,0 +1,171 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gputally/gputally/internal/fit"
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/remedy"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+type workloadRecord struct {
+	Namespace     string              `json:"namespace"`
+	Kind          string              `json:"kind"`
+	Name          string              `json:"workload"`
+	Project       string              `json:"project"`
+	Pool          string              `json:"pool"`
+	State         fleet.WorkloadState `json:"state"`
+	Keep          bool                `json:"keep"`
+	Scheduler     string              `json:"scheduler"`
+	PriorityClass string              `json:"priority_class"`
+	Priority      int32               `json:"priority"`
+	RunningPods   int                 `json:"running_pods"`
+	WantedPods    int                 `json:"wanted_pods"`
+	Nodes         []string            `json:"nodes"`
+	Models        []string            `json:"models"`
+	totals
+	IdleSeconds    *int64     `json:"idle_seconds"`
+	LastActive     *time.Time `json:"last_active"`
+	WaitingSeconds *int64     `json:"waiting_seconds"`
+	WaitingUnits   int64      `json:"waiting_units"`
+	QueuePosition  *int       `json:"queue_position"`
+	Cause          fit.Cause  `json:"cause"`
+	Detail         string     `json:"detail"`
+	Remedy         string     `json:"remedy"`
+	Message        string     `json:"scheduler_message"`
+	BlockedBy      []string   `json:"blocked_by"`
+
+	source *ledger.Workload
+}
+
+func workloadRecordOf(w *ledger.Workload, now time.Time) workloadRecord {
+	r := workloadRecord{
+		Namespace: w.Namespace, Kind: w.Kind, Name: w.Name, Project: w.Project, Pool: w.Pool,
+		State: w.State, Keep: w.Keep, Scheduler: w.Scheduler, PriorityClass: w.PriorityClass, Priority: w.Priority,
+		RunningPods: w.RunningPods, WantedPods: w.WantedPods,
+		Nodes:       distinct(collect(w.Entries, func(e *ledger.Entry) string { return e.Node.Name })),
+		Models:      distinct(collect(w.Entries, func(e *ledger.Entry) string { return e.Model })),
+		totals:      sumOf(w.Entries).totals(),
+		IdleSeconds: secondsSince(w.IdleSince, now),
+		BlockedBy:   collect(w.BlockedBy, fullName),
+		source:      w,
+	}
+	if !w.LastActive.IsZero() {
+		r.LastActive = new(w.LastActive.UTC().Truncate(time.Second))
+	}
+	if w.Wait != nil {
+		r.WaitingSeconds, r.Message = secondsSince(w.Wait.Since, now), w.Wait.Message
+		r.Cause, r.Detail = w.Diagnosis.Cause, w.Diagnosis.Detail
+		r.Remedy = cmp.Or(w.Diagnosis.Remedy, remedy.ForCause(r.Cause))
+		for _, need := range w.Diagnosis.Needs {
+			r.WaitingUnits += need.Units
+		}
+		if w.Diagnosis.Position > 0 {
+			r.QueuePosition = &w.Diagnosis.Position
+		}
+	}
+	return r
+}
+
+// workloadRecords returns the workloads, those that want attention first.
+func (s *scope) workloadRecords() []workloadRecord {
+	records := make([]workloadRecord, len(s.workloads))
+	for i, w := range s.workloads {
+		records[i] = workloadRecordOf(w, s.Time)
+	}
+	order := []fleet.WorkloadState{
+		fleet.WorkloadIdle, fleet.WorkloadWaiting, fleet.WorkloadLeftover, fleet.WorkloadRunning,
+		fleet.WorkloadSuspended, fleet.WorkloadFailed, fleet.WorkloadCompleted,
+	}
+	slices.SortStableFunc(records, func(a, b workloadRecord) int {
+		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), byWaste(a, b), byWait(a, b), cmp.Compare(b.Cost, a.Cost))
+	})
+	return records
+}
+
+func byWaste(a, b workloadRecord) int {
+	return cmp.Or(cmp.Compare(b.IdleCost, a.IdleCost), cmp.Compare(b.QuietCost, a.QuietCost))
+}
+
+func byWait(a, b workloadRecord) int { return cmp.Compare(b.waited(), a.waited()) }
+
+func (r workloadRecord) waited() int64 {
+	if r.WaitingSeconds == nil {
+		return 0
+	}
+	return *r.WaitingSeconds
+}
+
+func (r workloadRecord) nameCell() terminal.Span    { return terminal.Text(shortName(r.source)) }
+func (r workloadRecord) kindCell() terminal.Span    { return terminal.Text(r.Kind) }
+func (r workloadRecord) projectCell() terminal.Span { return terminal.Text(r.Project) }
+func (r workloadRecord) poolCell() terminal.Span    { return terminal.Text(r.Pool) }
+func (r workloadRecord) nodesCell() terminal.Span   { return terminal.Text(terminal.List(r.Nodes, 1)) }
+
+// needs says what it waits for: 8 full, 2 mig-1g.10gb.
+func (r workloadRecord) needs() string {
+	if r.source.Diagnosis == nil {
+		return ""
+	}
+	return terminal.List(collect(r.source.Diagnosis.Needs, func(need fit.Need) string {
+		if profile, ok := strings.CutPrefix(need.Resource, fleet.ResourceMIGPrefix); ok {
+			return fmt.Sprintf("%d mig-%s", need.Units, profile)
+		}
+		return fmt.Sprintf("%d %s", need.Units, cmp.Or(need.Mode, "GPU"))
+	}), 2)
+}
+
+// remarkCell says in a few words why a workload wants attention.
+func (r workloadRecord) remarkCell() terminal.Span {
+	kept := ""
+	if r.Keep {
+		kept = ", kept"
+	}
+	switch {
+	case r.Cause != "":
+		return stateStyle(fleet.WorkloadWaiting).Of(string(r.Cause) + ", " + terminal.Duration(time.Duration(r.waited())*time.Second))
+	case r.State == fleet.WorkloadIdle:
+		return stateStyle(ledger.Idle).Of("for " + r.idleFor() + kept)
+	case r.IdleUnits > 0:
+		return stateStyle(ledger.Idle).Of(fmt.Sprintf("%d of %d idle%s", r.IdleUnits, r.Units, kept))
+	case r.QuietUnits > 0:
+		return stateStyle(quietNow).Of(fmt.Sprintf("%d %s%s", r.QuietUnits, quietNow, kept))
+	case r.UnknownUnits > 0:
+		return stateStyle(ledger.Unknown).Of(fmt.Sprintf("%d unknown", r.UnknownUnits))
+	}
+	return terminal.Span{}
+}
+
+// idleFor is a lower bound, since the quiet may be older than the readings.
+func (r workloadRecord) idleFor() string {
+	if r.IdleSeconds == nil || *r.IdleSeconds == 0 {
+		return "now"
+	}
+	return terminal.Duration(time.Duration(*r.IdleSeconds) * time.Second)
+}
+
+func drawWorkloads(p *terminal.Page, records []workloadRecord) {
+	type record = workloadRecord
+	terminal.Table(p, slices.Concat([]terminal.Column[record]{
+		{Title: "WORKLOAD", Cell: record.nameCell},
+		{Title: "KIND", Spare: 7, Cell: record.kindCell},
+		{Title: "PROJECT", Spare: 9, Cell: record.projectCell},
+		{Title: "POOL", Spare: 6, Cell: record.poolCell},
+		{Title: "STATE", Cell: func(r record) terminal.Span { return stateCell(r.State) }},
+		{Title: "PODS", Right: true, Spare: 8, Cell: func(r record) terminal.Span {
+			return terminal.Text(fmt.Sprintf("%d/%d", r.RunningPods, r.WantedPods))
+		}},
+		{Title: "UNITS", Right: true, Cell: func(r record) terminal.Span { return countCell(r.Units, terminal.Plain) }},
+		{Title: "MODEL", Spare: 7, Cell: func(r record) terminal.Span { return terminal.Text(terminal.List(r.Models, 1)) }},
+		{Title: "NODES", Spare: 10, Cell: record.nodesCell},
+	}, costColumns[record](), []terminal.Column[record]{
+		{Title: "NEEDS", Spare: 6, Cell: func(r record) terminal.Span { return terminal.Text(r.needs()) }},
+		{Title: "REMARK", Cell: record.remarkCell},
+	}), records)
+}

@@ -1,0 +1,106 @@
+package terminal
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf16"
+)
+
+// Format is a way to print a result.
+type Format string
+
+// The formats.
+const (
+	FormatTable Format = "table"
+	FormatJSON  Format = "json"
+	FormatCSV   Format = "csv"
+)
+
+// Round drops the noise that sums of fractions leave, for JSON and CSV.
+func Round(number float64) float64 { return math.Round(number*1e6) / 1e6 }
+
+// JSON writes a value as indented JSON.
+func JSON(w io.Writer, value any) error {
+	var encoded, safe strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	for _, r := range encoded.String() {
+		// The encoder escapes only the control characters below a blank.
+		if r < unicode.MaxASCII || !steers(r) {
+			safe.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&safe, `\u%04x`, unit)
+		}
+	}
+	_, err := io.WriteString(w, safe.String())
+	return err
+}
+
+// CSV writes structs under a header of their JSON names, so that both formats
+// have the same fields. A nil is an empty cell, and a list is joined by "; ".
+func CSV[Record any](w io.Writer, records []Record) error {
+	var fields [][]int
+	var header []string
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Record]()) {
+		if name := field.Tag.Get("json"); name != "" {
+			fields, header = append(fields, field.Index), append(header, name)
+		}
+	}
+	rows := [][]string{header}
+	for _, record := range records {
+		value, row := reflect.ValueOf(record), make([]string, len(fields))
+		for i, field := range fields {
+			row[i] = cellOf(value.FieldByIndex(field))
+		}
+		rows = append(rows, row)
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func cellOf(value reflect.Value) string {
+	if value.Kind() == reflect.Pointer {
+		if value.IsNil() {
+			return ""
+		}
+		value = value.Elem()
+	}
+	switch v := value.Interface().(type) {
+	case float64:
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	case int, int32, int64, bool:
+		return fmt.Sprint(v)
+	case time.Time:
+		return v.Format(time.RFC3339)
+	}
+	if value.Kind() != reflect.Slice {
+		return inert(fmt.Sprint(value))
+	}
+	items := make([]string, value.Len())
+	for i := range items {
+		items[i] = inert(fmt.Sprint(value.Index(i)))
+	}
+	return strings.Join(items, "; ")
+}
+
+// inert keeps a spreadsheet from running text as a formula.
+func inert(text string) string {
+	text = Clean(text)
+	if strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
+		return "'" + text
+	}
+	return text
+}
