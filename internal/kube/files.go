@@ -55,9 +55,7 @@ func readFile(store *Store, path string) error {
 func displayNames(paths ...string) string {
 	names := make([]string, len(paths))
 	for i, path := range paths {
-		if names[i] = path; path == "-" {
-			names[i] = "standard input"
-		}
+		names[i] = textfile.Name(path)
 	}
 	return strings.Join(names, ", ")
 }
@@ -156,7 +154,7 @@ func (l *loader) put(h *header, data []byte, flaw error) {
 // withType gives an item of a list its apiVersion, which a Convert may go by.
 func withType(item []byte, h *header) []byte {
 	fields, ok := bytes.CutPrefix(bytes.TrimSpace(item), []byte("{"))
-	if !ok || h.Metadata.Name == "" {
+	if !ok || bytes.HasPrefix(bytes.TrimSpace(fields), []byte("}")) {
 		return item
 	}
 	return fmt.Appendf(nil, `{"apiVersion":%q,"kind":%q,%s`, h.APIVersion, h.Kind, fields)

@@ -41,8 +41,10 @@ func Kinds() []*Kind {
 }
 
 // String returns the name by which kubectl and RBAC know the resource.
-func (k *Kind) String() string {
-	return schema.GroupResource{Group: k.Group, Resource: k.Resource}.String()
+func (k *Kind) String() string { return k.groupResource().String() }
+
+func (k *Kind) groupResource() schema.GroupResource {
+	return schema.GroupResource{Group: k.Group, Resource: k.Resource}
 }
 
 func (k *Kind) id() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Kind} }

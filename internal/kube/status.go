@@ -2,8 +2,10 @@ package kube
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/gputally/gputally/internal/fleet"
 )
@@ -31,7 +33,7 @@ func (s *Store) sources() []fleet.SourceStatus {
 }
 
 // installed reports whether the cluster is known to serve the kind.
-func (t *table) installed() bool { return !t.missing && (t.readable || t.problem != "") }
+func (t *table) installed() bool { return t.state != AccessMissing && (t.readable || t.problem != "") }
 
 // statusOf sums up a source's kinds: it is as fresh as the stalest of them.
 func statusOf(source fleet.Source, tables []*table) fleet.SourceStatus {
@@ -58,4 +60,48 @@ func (t *table) takesSourceDown() bool {
 		return t.readable && t.problem != ""
 	}
 	return t.problem != ""
+}
+
+// report records how an attempt to read a kind went. What was read before stays
+// while the kind is out of reach, and goes when the cluster no longer serves it.
+func (s *Store) report(t *table, access Access) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := t.condition
+	t.tried, t.state = true, access.State
+	switch access.State {
+	case AccessOK:
+		t.problem, t.lastSuccess = "", time.Now()
+	case AccessMissing:
+		if t.readable {
+			t.problem = fmt.Sprintf("the cluster no longer serves %s; install it again, or restart gputally if it is meant to be gone", t.kind)
+		} else if before.state != AccessMissing {
+			t.problem = ""
+		}
+		t.sorted, t.changes, t.readable, t.lastSuccess = nil, nil, false, time.Time{}
+		clear(t.flaws)
+	default:
+		t.problem = access.Problem
+	}
+	if !before.tried || before.state != t.state {
+		s.signal()
+		s.logAccess(t, before, access)
+	}
+}
+
+// logAccess logs a change once, though an outage or an absent API touches many kinds.
+func (s *Store) logAccess(t *table, before condition, access Access) {
+	alike := func(state AccessState) bool {
+		return slices.ContainsFunc(s.tables, func(other *table) bool {
+			return other != t && other.state == state && (state == AccessFailed || other.kind.Group == t.kind.Group)
+		})
+	}
+	switch {
+	case access.State == AccessOK && before.tried && (before.state != AccessFailed || !alike(AccessFailed)):
+		s.logger.Info("Reading a resource that could not be read before", "resource", t.kind.String(), "version", access.Version)
+	case access.State == AccessMissing && !alike(AccessMissing):
+		s.logger.Info("Going on without an optional API", "source", t.kind.Source, "reason", access.Problem)
+	case access.State == AccessForbidden, access.State == AccessFailed && !alike(AccessFailed):
+		s.logger.Warn("Cannot read from the cluster", "source", t.kind.Source, "err", access.Problem)
+	}
 }

@@ -59,7 +59,7 @@ type table struct {
 type condition struct {
 	tried       bool // the first attempt has ended, in whatever way
 	readable    bool // the table is, or once was, a complete list
-	missing     bool // the cluster does not serve the kind
+	state       AccessState
 	problem     string
 	lastSuccess time.Time
 }

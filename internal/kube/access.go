@@ -1,0 +1,117 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"path"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// AccessState says whether a kind can be read.
+type AccessState int
+
+// The states of access.
+const (
+	AccessOK        AccessState = iota
+	AccessMissing               // the cluster does not serve it
+	AccessForbidden             // RBAC denies it
+	AccessFailed                // the server cannot be reached, or fails
+)
+
+// Access is the outcome of trying to read a kind.
+type Access struct {
+	Kind    *Kind
+	Version string // the one that is read
+	State   AccessState
+	Problem string // with its remedy; empty for AccessOK
+}
+
+// Essential reports whether nothing can be told without the kind.
+func (k *Kind) Essential() bool { return k.essential }
+
+// endpoint is a kind at the version that a cluster serves.
+type endpoint struct {
+	*Kind
+	version string
+}
+
+func (e endpoint) groupPath() string {
+	if e.Group == "" {
+		return path.Join("api", e.version)
+	}
+	return path.Join("apis", e.Group, e.version)
+}
+
+func (e endpoint) path() string { return path.Join(e.groupPath(), e.Resource) }
+
+// Probe tries whether a kind can be listed and watched.
+func (c *Client) Probe(ctx context.Context, kind *Kind) Access {
+	e, resourceVersion, err := c.discover(ctx, kind)
+	if err == nil {
+		var events *answer
+		if events, err = c.openWatch(ctx, e, resourceVersion); err == nil {
+			events.Close()
+		}
+	}
+	return c.accessOf(e, err)
+}
+
+// discover finds the first version of a kind that can be listed. The API's own
+// discovery is not enough, as it also names what RBAC denies.
+func (c *Client) discover(ctx context.Context, kind *Kind) (e endpoint, resourceVersion string, err error) {
+	for _, version := range kind.Versions {
+		e = endpoint{kind, version}
+		var page metav1.ListMeta
+		page, err = c.listPage(ctx, e, url.Values{"limit": {"1"}}, func([]byte, bool) {})
+		if apierrors.IsForbidden(err) && c.isUnknown(ctx, e) {
+			err = apierrors.NewNotFound(kind.groupResource(), "") // RBAC answers first, even for what does not exist
+		}
+		if !apierrors.IsNotFound(err) {
+			return e, page.ResourceVersion, err
+		}
+	}
+	return endpoint{Kind: kind}, "", err
+}
+
+func (c *Client) isUnknown(ctx context.Context, e endpoint) bool {
+	body, err := c.get(ctx, e.groupPath(), nil, false, c.Timing.Answer)
+	if err != nil {
+		return apierrors.IsNotFound(err)
+	}
+	defer body.Close()
+	var list metav1.APIResourceList
+	data, err := io.ReadAll(io.LimitReader(body, maxObjectBytes))
+	return err == nil && Decode(data, &list) == nil &&
+		!slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == e.Resource })
+}
+
+// accessOf puts the outcome of a request into words.
+func (c *Client) accessOf(e endpoint, err error) Access {
+	access := Access{Kind: e.Kind, Version: e.version, State: AccessFailed}
+	var status *apierrors.StatusError
+	switch {
+	case err == nil:
+		access.State = AccessOK
+	case apierrors.IsNotFound(err) && e.essential:
+		access.Problem = fmt.Sprintf("%s does not answer as a Kubernetes API server; check the kubeconfig's server", c.Host())
+	case apierrors.IsNotFound(err):
+		access.State = AccessMissing
+		access.Problem = fmt.Sprintf("the cluster does not serve %s; if it should, install that API, and it will be picked up", e.Kind)
+	case apierrors.IsForbidden(err):
+		access.State = AccessForbidden
+		access.Problem = fmt.Sprintf("reading %s is forbidden; grant get, list and watch on it in a ClusterRole", e.Kind)
+	case apierrors.IsUnauthorized(err):
+		access.Problem = fmt.Sprintf("the API server at %s refuses the credentials; log in again or renew the token", c.Host())
+	case errors.As(err, &status):
+		access.Problem = fmt.Sprintf("the API server at %s fails to give %s: %s", c.Host(), e.Kind, shorten(err.Error()))
+	default:
+		access.Problem = fmt.Sprintf("cannot read from the API server at %s: %s; check that `kubectl get nodes` works", c.Host(), shorten(err.Error()))
+	}
+	return access
+}
