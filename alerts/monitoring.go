@@ -1,0 +1,62 @@
+package alerts
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/gputally/gputally/internal/metrics"
+)
+
+// telemetryMissing lasts longer than sourceDown and exporterDown, so that they
+// are there in time to inhibit it.
+func telemetryMissing() alert {
+	return alert{
+		name:     "GPUTelemetryMissing",
+		severity: warning,
+		lasts:    10 * time.Minute,
+		about:    node,
+		when:     current(metrics.NodeTelemetryUp).max(node).equals(0).and(node, current(metrics.NodeReady).equals(1)),
+		unclear:  nodeUnread,
+		summary:  "A GPU node sends no telemetry.",
+		subject:  "Node " + theNode + " sends no GPU telemetry.",
+		detail:   " Its cards can be neither idle nor sick until it does. Run gputally doctor.",
+	}
+}
+
+func sourceDown() alert {
+	source := labels{"cluster", "source"}
+	// An exporter that has never read its cluster is no replica yet, and still has to be heard.
+	unsynced := series(metrics.SourceUp).unless(cluster, series(metrics.ObservedSince))
+	return alert{
+		name:     "GPUTallySourceDown",
+		severity: warning,
+		lasts:    5 * time.Minute,
+		about:    source,
+		when:     current(metrics.SourceUp).or(unsynced).max(source).equals(0),
+		summary:  "gputally cannot read one of its sources.",
+		subject:  "gputally" + inCluster + " cannot read {{ $labels.source }}.",
+		detail:   " What it reports from there is old or unknown. Read its log, or run gputally doctor.",
+	}
+}
+
+func exporterDown(o Options) alert {
+	scraped := series(metrics.SourceUp)
+	// A target that is down says where an exporter should be. One that has
+	// vanished does not, so the recent past has to.
+	expected := series("up", `job=~".*gputally.*"`).or(scraped.within(o.ForgetAfter)).count(cluster)
+	nowhere := expr(fmt.Sprintf("absent_over_time(%s[%s])", scraped, model.Duration(o.ForgetAfter)))
+	return alert{
+		name:     "GPUTallyDown",
+		severity: warning,
+		lasts:    5 * time.Minute,
+		about:    cluster,
+		when:     expected.unless(cluster, scraped).or(nowhere.unless(labels{}, expected)),
+		summary:  "gputally is not scraped.",
+		subject:  "gputally" + inCluster + " is not scraped.",
+		detail:   " No other GPU alert can fire or resolve until it is.",
+
+		withoutExporter: true,
+	}
+}

@@ -1,0 +1,107 @@
+package alerts
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/metrics"
+)
+
+func workloadIdle() alert {
+	idle := current(metrics.WorkloadState, is("state", fleet.WorkloadIdle))
+	// A cost of 0 has no series.
+	cost := current(metrics.WorkloadCostPerHour, is("state", ledger.Idle)).or("0 * " + idle).sum(workload)
+	return alert{
+		name:     "GPUWorkloadIdle",
+		severity: warning,
+		lasts:    30 * time.Minute,
+		about:    workload,
+		when:     cost.and(workload, idle).unless(workload, keptOnPurpose()),
+		unclear:  activityUnknown,
+		summary:  "A workload holds GPUs and does not use them.",
+		subject:  theWorkload + " holds GPUs and does not use them.",
+		detail:   " That costs " + dollars + ". Stop it, or annotate it with gputally.io/keep." + explainCommand(),
+	}
+}
+
+// idleBlocksWork is about the blocker, since only its owner can act.
+func idleBlocksWork() alert {
+	blocker := slices.Concat(cluster, metrics.BlockerLabels)
+	blockers := current(metrics.WorkloadBlockedBy).count(blocker)
+	for i, label := range metrics.WorkloadLabels {
+		blockers = expr(fmt.Sprintf(`label_replace(%s, %q, "$1", %q, "(.*)")`, blockers, label, metrics.BlockerLabels[i]))
+	}
+	blocked := query(current(metrics.WorkloadBlockedBy, placeholders(blocker)...), workload)
+	return alert{
+		name:     "GPUIdleBlocksWork",
+		severity: warning,
+		lasts:    10 * time.Minute,
+		about:    workload,
+		when:     blockers.max(workload),
+		unclear:  activityUnknown,
+		summary:  "An idle workload keeps a waiting one from starting.",
+		subject:  theWorkload + " does no work and is in the way of another.",
+		detail:   each(blocked, "workload", " "+eachWorkload+" waits for what it holds.") + explainCommand(),
+	}
+}
+
+func idleCostHigh(o Options) alert {
+	tooHigh := func(states ...ledger.State) expr {
+		state := is("state", states...)
+		onPurpose := current(metrics.WorkloadCostPerHour, state).and(workload, keptOnPurpose())
+		return current(metrics.CostPerHour, state).or("-" + onPurpose.operand()).sum(project).above(o.IdleCostLimit)
+	}
+	return alert{
+		name:     "GPUIdleCostHigh",
+		severity: warning,
+		lasts:    time.Hour,
+		about:    project,
+		when:     tooHigh(ledger.Idle),
+		unclear:  func(firing expr) expr { return firing.and(project, tooHigh(ledger.Idle, ledger.Unknown)) },
+		summary:  "A project spends much on idle GPUs.",
+		subject:  "Project {{ $labels.project }}" + inCluster + " spends more than $" + formatNumber(o.IdleCostLimit) + "/h on idle GPUs.",
+		detail:   " They cost " + dollars + " now. The Reclaim dashboard lists the workloads.",
+	}
+}
+
+// trendWindow is shorter than GPUMemoryGrowing's default duration, so that a
+// single step, such as loading a model, has left it before the alert could fire.
+const trendWindow = 15 * time.Minute
+
+func memoryGrowing(o Options) alert {
+	used, window := series(metrics.HoldingMemoryUsed), model.Duration(trendWindow)
+	predicted := expr(fmt.Sprintf("predict_linear(%s[%s], %s)", used, window, formatNumber(o.MemoryHorizon.Seconds()))).ofOneReplica()
+	// A vGPU may use its part of the card, and any other holder all of it.
+	part := series(metrics.HoldingReservedMemory).above(0).or(used + " ^ 0")
+	fillsCard := predicted.binary("/", part).
+		binary(fmt.Sprintf("> on(%s) group_left()", cardIndex), current(metrics.GPUMemoryTotal).max(cardIndex))
+	fillsInstance := predicted.binary(">", series(metrics.HoldingMemoryTotal))
+	hasTrend := current(metrics.HoldingMemoryUsed).binary("and", used+" offset "+expr(window.String()))
+	return alert{
+		name:     "GPUMemoryGrowing",
+		severity: info,
+		lasts:    20 * time.Minute,
+		about:    workload,
+		when:     fillsCard.or(fillsInstance).max(workload),
+		unclear: func(firing expr) expr {
+			return firing.and(workload, current(metrics.WorkloadUnits)).unless(workload, hasTrend)
+		},
+		summary: "A workload is running out of GPU memory.",
+		subject: theWorkload + " will fill its GPU memory within " + model.Duration(o.MemoryHorizon).String() + " if it goes on growing.",
+		detail:  " Save a checkpoint, and look for a leak." + explainCommand(),
+	}
+}
+
+func keptOnPurpose() expr { return current(metrics.WorkloadInfo, is("keep", "true")) }
+
+// activityUnknown keeps the alerts on workloads that may still be idle: without
+// telemetry, and for one window after a restart, their units read unknown.
+func activityUnknown(firing expr) expr {
+	units := func(state ledger.State) expr { return current(metrics.WorkloadUnits, is("state", state)).above(0) }
+	return firing.and(workload, units(ledger.Unknown)).unless(workload, units(ledger.Active).or(keptOnPurpose()))
+}

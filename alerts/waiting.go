@@ -1,0 +1,105 @@
+package alerts
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/gputally/gputally/internal/fit"
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/metrics"
+	"github.com/gputally/gputally/internal/remedy"
+)
+
+// waitingLong needs no timer of its own: the age is one, and it survives a restart.
+func waitingLong(o Options) alert {
+	return alert{
+		name:     "GPUWorkloadWaitingLong",
+		severity: warning,
+		about:    workload,
+		when:     waiting().ofOneReplica().max(workload).above(o.WaitLimit.Seconds()),
+		summary:  "A workload has waited long for GPUs.",
+		subject:  theWorkload + " has waited for more than " + model.Duration(o.WaitLimit).String() + ".",
+		detail:   " It began to wait {{ humanizeDuration $value }} ago." + cause(func(fit.Cause) bool { return true }) + explainCommand(),
+	}
+}
+
+func cannotStart() alert {
+	hopeless := []fit.Cause{fit.TooLarge, fit.Constraints, fit.QueueClosed}
+	return alert{
+		name:     "GPUWorkloadCannotStart",
+		severity: warning,
+		lasts:    10 * time.Minute,
+		about:    workload,
+		when:     waiting(hopeless...).ofOneReplica().max(workload),
+		summary:  "A workload will not start, however long it waits.",
+		subject:  theWorkload + " cannot start as it is.",
+		detail:   cause(func(c fit.Cause) bool { return slices.Contains(hopeless, c) }) + explainCommand(),
+	}
+}
+
+func stuckStarting() alert {
+	// In a crash loop a workload runs for a moment at each try. One that has run
+	// before must therefore run for two minutes before it counts as started.
+	ranBefore := expr(fmt.Sprintf("last_over_time(%s[15m] offset 3m)", series(metrics.WorkloadState, is("state", fleet.WorkloadRunning))))
+	crashing := waiting(fit.Starting).within(2*time.Minute).and(workload, ranBefore)
+	return alert{
+		name:     "GPUWorkloadStuckStarting",
+		severity: warning,
+		lasts:    15 * time.Minute,
+		about:    workload,
+		when:     waiting(fit.Starting).ofOneReplica().or(crashing).max(workload).and(workload, current(metrics.WorkloadUnits)),
+		summary:  "A workload holds GPUs and does not start.",
+		subject:  theWorkload + " holds GPUs and has not started.",
+		detail:   " " + remedy.ForCause(fit.Starting) + explainCommand(),
+	}
+}
+
+func fragmentation(o Options) alert {
+	return alert{
+		name:     "GPUFragmentation",
+		severity: info,
+		lasts:    30 * time.Minute,
+		about:    cluster,
+		when:     freeGPUs().atLeast(o.ManyFreeGPUs).and(cluster, waiting(fit.Fragmentation).ofOneReplica()),
+		summary:  "Work waits although many GPUs are free.",
+		subject:  "Work" + inCluster + " waits because the free GPUs are scattered.",
+		detail:   " Free GPUs: " + amount + ". " + remedy.ForCause(fit.Fragmentation),
+	}
+}
+
+func poolQuotaFull() alert {
+	// The alert goes to the pool's project, which need not be that of its workloads.
+	pool, poolOfProject := labels{"cluster", "pool"}, labels{"cluster", "pool", "project"}
+	heldBack := waiting(fit.Quota).ofOneReplica().count(pool).and(cluster, freeGPUs().atLeast(1))
+	return alert{
+		name:     "GPUPoolQuotaFull",
+		severity: info,
+		lasts:    30 * time.Minute,
+		about:    poolOfProject,
+		when:     heldBack.timesEach(pool, current(metrics.PoolInfo).max(poolOfProject)),
+		summary:  "A pool's quota holds work back while GPUs are free.",
+		subject:  "Pool {{ $labels.pool }}" + inCluster + " is at its quota while GPUs are free.",
+		detail:   " Workloads held back: " + amount + ". " + remedy.ForCause(fit.Quota),
+	}
+}
+
+// waiting selects the age of the workloads that wait for one of the causes, or
+// for any. A running workload with further pods to come is not among them.
+func waiting(causes ...fit.Cause) expr {
+	matchers := []string{is("state", fleet.WorkloadWaiting)}
+	if len(causes) > 0 {
+		matchers = append(matchers, is("cause", causes...))
+	}
+	return series(metrics.WorkloadWaitingAge, matchers...)
+}
+
+func freeGPUs() expr { return current(metrics.GPUs, is("state", ledger.Free)).sum(cluster) }
+
+// cause says why the workload waits now, with the advice on the possible causes.
+func cause(possible func(fit.Cause) bool) string {
+	return each(lookup(metrics.WorkloadWaitingAge, workload), "cause", " Cause: {{ .Labels.cause }}."+adviceOn("cause", remedy.Causes(), possible))
+}
