@@ -8,6 +8,13 @@ const (
 	SchedulerKueue   = "kueue"
 )
 
+// The states of a pool. A Volcano queue may also be closing, closed or unknown.
+const (
+	PoolOpen     = "open"
+	PoolHeld     = "held"
+	PoolInactive = "inactive"
+)
+
 // Limit is a kind of quota.
 type Limit string
 
@@ -37,6 +44,17 @@ type Pool struct {
 	Weight     int64           // Volcano's fair share; 0 where the capacity plugin is in use
 	NodeNames  map[string]bool // the nodes that its Volcano node groups allow; nil allows all
 	StrictFIFO bool
+}
+
+// SetParent places the pool under parent and reports true, unless that would close a cycle.
+func (p *Pool) SetParent(parent *Pool) bool {
+	for ancestor := parent; ancestor != nil; ancestor = ancestor.Parent {
+		if ancestor == p {
+			return false
+		}
+	}
+	p.Parent, parent.IsParent = parent, true
+	return true
 }
 
 // Quota is a pool's limits in one flavor. Volcano has one, with no flavor;

@@ -63,6 +63,8 @@ type Wait struct {
 	PodSets []PodSet
 	// Queue is the pool whose limits it has yet to pass, if any.
 	Queue *Pool
+	// Minimum is what Volcano reserves in order to let it in; nil where nothing is stated.
+	Minimum Resources
 
 	Starting    bool   // its minimum of pods is bound, and they do not run yet
 	Gate        string // the scheduling gate or admission check that holds it
@@ -80,6 +82,7 @@ type PodSet struct {
 	Guessed  bool              // Shape is a total divided by a count, and has no selectors
 	Flavors  []*Flavor         // those that Kueue has assigned; nil before it has
 	Topology []TopologyRule
+	Charged  Resources // what Kueue would count for the whole set, where it has said
 }
 
 // TopologyRule keeps pods together in one domain.
@@ -97,4 +100,5 @@ type Charge struct {
 	Held     Resources // Volcano: its bound, live pods. Kueue: its reserved quota
 	Reserved Resources // Volcano: its minimum less Held, once it is let in
 	Elastic  Resources // Volcano: what it holds above its minimum
+	Pending  Resources // Volcano: its unbound, live pods
 }
