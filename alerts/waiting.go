@@ -51,7 +51,7 @@ func stuckStarting() alert {
 		severity: warning,
 		lasts:    15 * time.Minute,
 		about:    workload,
-		when:     waiting(fit.Starting).ofOneReplica().or(crashing).max(workload).and(workload, current(metrics.WorkloadUnits)),
+		when:     waiting(fit.Starting).or(crashing).operand().ofOneReplica().max(workload).and(workload, current(metrics.WorkloadUnits)),
 		summary:  "A workload holds GPUs and does not start.",
 		subject:  theWorkload + " holds GPUs and has not started.",
 		detail:   " " + remedy.ForCause(fit.Starting) + explainCommand(),

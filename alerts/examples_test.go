@@ -1,0 +1,221 @@
+package alerts
+
+import (
+	"fmt"
+
+	"github.com/gputally/gputally/internal/fit"
+	"github.com/gputally/gputally/internal/health"
+	"github.com/gputally/gputally/internal/remedy"
+)
+
+const (
+	gpu3         = `node="n1",gpu="3",model="H100"`
+	train        = `namespace="ml",kind="Job",workload="train",project="vision",pool="a"`
+	onCard       = gpu3 + `,holder_pod="train-0"`
+	explainTrain = " For more: gputally explain ml/Job/train"
+)
+
+// of is a line on the workload train.
+func of(metric, labels, value string) string {
+	return fmt.Sprintf("%s{%s,%s} %s", metric, train, labels, value)
+}
+
+func trainLabels(severity string) map[string]string {
+	return map[string]string{"severity": severity, "namespace": "ml", "kind": "Job", "workload": "train", "project": "vision", "pool": "a"}
+}
+
+func cardLabels(severity string) map[string]string {
+	return map[string]string{"severity": severity, "node": "n1", "gpu": "3", "model": "H100"}
+}
+
+func causeText(cause fit.Cause) string {
+	return fmt.Sprintf(" Cause: %s. %s", cause, remedy.ForCause(cause))
+}
+
+func hardwareExamples() map[string]example {
+	node := func(ready, telemetry, missing int) page {
+		return page{
+			fmt.Sprintf(`node_ready{node="n1"} %d`, ready),
+			fmt.Sprintf(`node_telemetry_up{node="n1"} %d`, telemetry),
+			fmt.Sprintf(`node_missing_gpus{node="n1"} %d`, missing),
+		}
+	}
+	level := func(l health.Level) string { return fmt.Sprintf("gpu_health_level{%s} %d", gpu3, l) }
+	finding := func(kind, severity string) string {
+		return fmt.Sprintf("gpu_finding{%s,finding=%q,severity=%q} 1", gpu3, kind, severity)
+	}
+	sound := node(1, 1, 0)
+	hot := sound.plus(level(health.Critical), finding("temperature", "critical"))
+	warm := sound.plus(level(health.Warning), finding("temperature", "warning"))
+	unowned := sound.plus(level(health.Warning), finding("unowned_activity", "warning"))
+	cool := node(1, 1, 1).plus(level(health.Good)) // That another card is missing changes nothing.
+	unread := map[string]page{
+		"a node without telemetry": node(1, 0, 0),
+		"a card without telemetry": sound.plus(level(health.Unknown)),
+		"a card off the bus":       node(1, 1, 1),
+	}
+	return map[string]example{
+		"GPUCritical": {
+			labels: cardLabels("critical"), after: 1, good: cool, changed: hot, unclear: unread,
+			bad: hot.plus(
+				`gpu_finding{`+gpu3+`,finding="xid",severity="critical",code="79"} 1`, finding("row_remap", "warning"),
+				of("holding_gpus", onCard, "0.25"), of("holding_gpus", gpu3+`,holder_pod="train-1"`, "0.25"),
+				`holding_gpus{`+gpu3+`,namespace="web",kind="Deployment",workload="chat"} 0.25`,
+				`holding_gpus{`+gpu3+`,state="free"} 0.25`,
+				`holding_gpus{node="n1",gpu="4",namespace="ml",kind="Pod",workload="elsewhere"} 1`,
+				`holding_gpus{node="n1",namespace="ml",kind="Pod",workload="somewhere"} 1`),
+			nearMiss: map[string]page{"a warning": warm, "a level alone": sound.plus(level(health.Critical))},
+			description: "GPU 3 (H100) of n1 is in a critical state." +
+				" Finding: temperature. " + remedy.ForFinding(health.Temperature) +
+				" Finding: xid 79. " + remedy.ForFinding(health.XID) +
+				" Held by: Deployment web/chat, Job ml/train. Perhaps held by: Pod ml/somewhere.",
+		},
+		"GPUWarning": {
+			labels: cardLabels("warning"), after: 10, bad: warm, good: cool, unclear: unread,
+			changed: sound.plus(level(health.Warning), finding("power_brake", "warning")),
+			nearMiss: map[string]page{
+				"a caution":                 cool.plus(finding("temperature", "caution")),
+				"beside a critical finding": hot.plus(finding("row_remap", "warning")),
+				"unowned activity":          unowned,
+			},
+			description: "GPU 3 (H100) of n1 needs attention. Finding: temperature. " + remedy.ForFinding(health.Temperature),
+		},
+		"GPUUnownedActivity": {
+			labels: cardLabels("warning"), after: 10, bad: unowned, good: cool, unclear: unread,
+			nearMiss:    map[string]page{"another warning": warm},
+			description: "GPU 3 (H100) of n1 computes although no pod holds it. " + remedy.ForFinding(health.UnownedActivity),
+		},
+		"GPUMissing": {
+			labels: map[string]string{"severity": "critical", "node": "n1"}, after: 5,
+			bad: node(1, 1, 2), changed: node(1, 1, 1), good: sound,
+			unclear:     map[string]page{"a node without telemetry": node(1, 0, 0)},
+			nearMiss:    map[string]page{"not Ready": node(0, 1, 0)},
+			description: "Node n1 has fewer GPUs than it should. Missing: 2. Compare nvidia-smi -L with lspci on the node, then drain and reboot it.",
+		},
+		"GPUTelemetryMissing": {
+			labels: map[string]string{"severity": "warning", "node": "n1"}, after: 10, bad: node(1, 0, 0), good: sound,
+			unclear:     map[string]page{"not Ready": node(0, 0, 0)},
+			nearMiss:    map[string]page{"not Ready, with telemetry": node(0, 1, 0)},
+			description: "Node n1 sends no GPU telemetry. Its cards can be neither idle nor sick until it does. Run gputally doctor.",
+		},
+		"GPUTallySourceDown": {
+			labels: map[string]string{"severity": "warning", "source": "volcano"}, after: 5,
+			bad: page{`source_up{source="volcano"} 0`}, good: page{`source_up{source="volcano"} 1`},
+			nearMiss:    map[string]page{"not installed": {}},
+			description: "gputally cannot read volcano. What it reports from there is old or unknown. Read its log, or run gputally doctor.",
+		},
+	}
+}
+
+// holding is train with two cards in a state, at a cost for each.
+func holding(workloadState, unitState string, cost float64) page {
+	p := page{
+		of("workload_state", fmt.Sprintf("state=%q", workloadState), "1"),
+		fmt.Sprintf(`cost_dollars_per_hour{project="vision",state=%q} %g`, unitState, 2*cost),
+	}
+	for _, model := range []string{"H100", "H200"} {
+		labels := fmt.Sprintf("state=%q,model=%q", unitState, model)
+		p = p.plus(of("workload_units", labels, "1"), of("workload_cost_dollars_per_hour", labels, formatNumber(cost)))
+	}
+	return p
+}
+
+func memory(used string) page {
+	return holding("running", "active", 1).plus(of("holding_memory_used_bytes", onCard, used), "gpu_memory_total_bytes{"+gpu3+"} 8000")
+}
+
+func usageExamples() map[string]example {
+	keep := of("workload_info", `keep="true"`, "1")
+	idle, active := holding("idle", "idle", 27.5), holding("running", "active", 27.5)
+	unknown := map[string]page{"unknown units": holding("running", "unknown", 27.5)}
+	blocks := func(workload string) string {
+		return fmt.Sprintf(`workload_blocked_by{namespace="nlp",kind="VolcanoJob",workload=%q,project="nlp",pool="b",`+
+			`blocker_namespace="ml",blocker_kind="Job",blocker_workload="train",blocker_project="vision",blocker_pool="a"} 1`, workload)
+	}
+	return map[string]example{
+		"GPUWorkloadIdle": {
+			labels: trainLabels("warning"), after: 30, bad: idle, changed: holding("idle", "idle", 3), unclear: unknown,
+			good: active.plus(of("workload_units", `state="unknown"`, "1")),
+			nearMiss: map[string]page{
+				"kept":        idle.plus(keep),
+				"partly idle": holding("running", "idle", 27.5).plus(of("workload_units", `state="active"`, "1")),
+			},
+			description: "Job ml/train holds GPUs and does not use them. That costs $55.00/h. Stop it, or annotate it with gputally.io/keep." + explainTrain,
+		},
+		"GPUIdleBlocksWork": {
+			labels: trainLabels("warning"), after: 10, good: idle, unclear: unknown,
+			bad: idle.plus(blocks("llm")), changed: idle.plus(blocks("tune")),
+			nearMiss:    map[string]page{"idle in nobody's way": idle},
+			description: "Job ml/train does no work and is in the way of another. VolcanoJob nlp/llm waits for what it holds." + explainTrain,
+		},
+		"GPUIdleCostHigh": {
+			labels: map[string]string{"severity": "warning", "project": "vision"}, after: 60, bad: idle, good: active, unclear: unknown,
+			nearMiss: map[string]page{
+				"at the limit": holding("idle", "idle", 25),
+				"kept":         idle.plus(keep),
+				"two projects": holding("idle", "idle", 20).plus(`cost_dollars_per_hour{project="nlp",state="idle"} 40`),
+			},
+			description: "Project vision spends more than $50/h on idle GPUs. They cost $55.00/h now. The Reclaim dashboard lists the workloads.",
+		},
+		"GPUMemoryGrowing": {
+			labels: trainLabels("info"), after: 21, relearn: 15, bad: memory("3000+90"), good: memory("100"),
+			unclear:     map[string]page{"no reading": active},
+			nearMiss:    map[string]page{"too slow": memory("1000+20"), "nearly full, and steady": memory("7990")},
+			description: "Job ml/train will fill its GPU memory within 1h if it goes on growing. Save a checkpoint, and look for a leak." + explainTrain,
+		},
+	}
+}
+
+func waitingExamples() map[string]example {
+	waits := func(cause fit.Cause, age string) page {
+		return page{of("workload_waiting_age_seconds", fmt.Sprintf(`state="waiting",cause=%q`, cause), age)}
+	}
+	grows := func(cause fit.Cause) page {
+		return page{of("workload_waiting_age_seconds", fmt.Sprintf(`state="running",cause=%q`, cause), "7200")}
+	}
+	free := func(gpus string) string { return `gpus{state="free",model="H100"} ` + gpus }
+	running, holds := holding("running", "active", 1), of("workload_units", `state="unknown"`, "8")
+	const pool = `pool_info{pool="a",project="platform"} 1`
+	return map[string]example{
+		"GPUWorkloadWaitingLong": {
+			labels: trainLabels("warning"), bad: waits(fit.Capacity, "3660"), changed: waits(fit.Priority, "3660"), good: running,
+			nearMiss: map[string]page{"an hour": waits(fit.Capacity, "3600"), "running, with more pods to come": grows(fit.Capacity)},
+			description: "Job ml/train has waited for more than 1h. It began to wait 1h 1m 0s ago." +
+				causeText(fit.Capacity) + explainTrain,
+		},
+		"GPUWorkloadCannotStart": {
+			labels: trainLabels("warning"), after: 10,
+			bad: waits(fit.TooLarge, "0+60"), changed: waits(fit.Constraints, "0+60"), good: waits(fit.Capacity, "0+60"),
+			nearMiss:    map[string]page{"quota": waits(fit.Quota, "7200"), "running, with more pods to come": grows(fit.TooLarge)},
+			description: "Job ml/train cannot start as it is." + causeText(fit.TooLarge) + explainTrain,
+		},
+		"GPUWorkloadStuckStarting": {
+			labels: trainLabels("warning"), after: 15, bad: waits(fit.Starting, "7200+60").plus(holds), good: running,
+			nearMiss: map[string]page{
+				"no GPUs yet":    waits(fit.Starting, "7200"),
+				"half of a gang": waits(fit.Capacity, "7200").plus(holds),
+			},
+			description: "Job ml/train holds GPUs and has not started. " + remedy.ForCause(fit.Starting) + explainTrain,
+		},
+		"GPUFragmentation": {
+			labels: map[string]string{"severity": "info"}, after: 30, good: running.plus(free("8")),
+			bad: waits(fit.Fragmentation, "60").plus(free("8")), changed: waits(fit.Fragmentation, "60").plus(free("11")),
+			nearMiss: map[string]page{
+				"few are free":  waits(fit.Fragmentation, "60").plus(free("7")),
+				"another cause": waits(fit.Quota, "60").plus(free("8")),
+			},
+			description: "Work waits because the free GPUs are scattered. Free GPUs: 8. " + remedy.ForCause(fit.Fragmentation),
+		},
+		"GPUPoolQuotaFull": {
+			labels: map[string]string{"severity": "info", "pool": "a", "project": "platform"}, after: 30,
+			bad: waits(fit.Quota, "60").plus(pool, free("4"),
+				`workload_waiting_age_seconds{workload="llm",project="nlp",pool="a",state="waiting",cause="quota"} 60`),
+			changed: waits(fit.Quota, "60").plus(pool, free("1")), good: running.plus(pool, free("4")),
+			nearMiss: map[string]page{
+				"nothing is free": waits(fit.Quota, "60").plus(pool),
+				"another cause":   waits(fit.Capacity, "60").plus(pool, free("4")),
+			},
+			description: "Pool a is at its quota while GPUs are free. Workloads held back: 2. " + remedy.ForCause(fit.Quota),
+		},
+	}
+}
