@@ -2,6 +2,9 @@ package fleet
 
 import "time"
 
+// StaleAfter is how long a reading counts as the present.
+const StaleAfter = 2 * time.Minute
+
 // Telemetry is what the cards report at one moment, with a summary of their past.
 type Telemetry struct {
 	Nodes         map[string][]*Reading // by node name, each sorted by Index
@@ -92,7 +95,7 @@ type History struct {
 	CoveredSince time.Time // start of the unbroken run of usable readings that reaches now; zero if none does
 	LastBusy     time.Time // zero if no reading reached the threshold
 	LastActive   time.Time // the last reading above 0, however small
-	Mean         Value     // of Activity over the window
+	Mean         Value     // of Activity over the window; with a window of 0, the latest
 }
 
 // Holder is a pod that telemetry names on a card or instance.
@@ -100,5 +103,6 @@ type Holder struct {
 	Namespace, Pod string
 	LastSeen       time.Time
 	Current        bool   // the latest reading names it
+	Replicas       int    // how many replicas it was last named with; 0 where the labels do not say
 	Own            *Usage // the pod's own part of a shared card, where the exporter tells pods apart
 }

@@ -5,23 +5,29 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
 
 	"github.com/prometheus/common/config"
+
+	"github.com/gputally/gputally/internal/textfile"
 )
+
+var quotedValue = regexp.MustCompile("`[^`]*`")
 
 // NewHTTPClient returns a client with the settings in configFile, which may be
 // empty. It follows no redirect, so credentials reach only the server they are for.
 func NewHTTPClient(configFile string, options ...config.HTTPClientOption) (*http.Client, error) {
 	settings, err := loadSettings(configFile)
 	if err != nil {
-		return nil, fmt.Errorf("HTTP client settings %s: %w", configFile, err)
+		return nil, err
 	}
 	settings.FollowRedirects = false
 	client, err := config.NewClientFromConfig(*settings, "gputally", append(options, config.WithUserAgent("gputally"))...)
 	if err != nil {
-		return nil, fmt.Errorf("HTTP client settings %s: %w", configFile, err)
+		return nil, settingsError(configFile, err)
 	}
 	return client, nil
 }
@@ -31,13 +37,13 @@ func loadSettings(file string) (*config.HTTPClientConfig, error) {
 		settings := config.DefaultHTTPClientConfig
 		return &settings, nil
 	}
-	text, err := os.ReadFile(file)
+	text, err := textfile.Read(file, 1<<20)
 	if err != nil {
 		return nil, err
 	}
 	settings, err := config.LoadHTTPConfig(string(text))
 	if err != nil {
-		return nil, err
+		return nil, settingsError(file, err)
 	}
 	settings.SetDirectory(filepath.Dir(file))
 	return settings, nil
@@ -78,4 +84,19 @@ func StatusError(status int) error {
 		remedy = "; redirects are not followed"
 	}
 	return fmt.Errorf("answered %d %s%s", status, http.StatusText(status), remedy)
+}
+
+// UsesTLS reports whether an HTTP client settings file has a tls_config.
+func UsesTLS(configFile string) (bool, error) {
+	settings, err := loadSettings(configFile)
+	if err != nil {
+		return false, err
+	}
+	return !reflect.ValueOf(settings.TLSConfig).IsZero(), nil
+}
+
+func settingsError(file string, err error) error {
+	// YAML's messages span lines, and quote the start of a value, which may be a password.
+	message := strings.Join(strings.Fields(quotedValue.ReplaceAllString(err.Error(), "")), " ")
+	return fmt.Errorf("HTTP client settings %s: %s", file, message)
 }

@@ -1,0 +1,63 @@
+package dcgm
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"time"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/promapi"
+)
+
+// URLs scrapes fixed addresses.
+type URLs struct {
+	*scraper
+	addresses []address
+}
+
+type address struct {
+	node string
+	url  *url.URL
+}
+
+// NewURLs returns a source of the addresses that are given as [NODE=]URL. One
+// without a path means /metrics.
+func NewURLs(arguments []string, options ScrapeOptions) (*URLs, error) {
+	scraper, err := newScraper(options, true)
+	if err != nil {
+		return nil, err
+	}
+	source := &URLs{scraper: scraper}
+	for i, argument := range arguments {
+		node, place := cutNode(argument)
+		parsed, err := promapi.ParseURL(place)
+		if err != nil {
+			return nil, fmt.Errorf("exporter address %d %w", i+1, err)
+		}
+		if parsed.Path == "" {
+			parsed.Path = "/metrics"
+		}
+		source.addresses = append(source.addresses, address{node, parsed})
+	}
+	return source, nil
+}
+
+// Poll implements Source.
+func (s *URLs) Poll(ctx context.Context, snapshot *fleet.Snapshot, window *Window, now time.Time) error {
+	scrapes := make([]Scrape, len(s.addresses))
+	fanOut(len(s.addresses), func(i int) {
+		a, loc := s.addresses[i], &locator{snapshot: snapshot}
+		node, err := loc.given(a.node)
+		if err != nil {
+			scrapes[i] = Scrape{Node: a.node, Exporter: promapi.Redact(a.url), Err: err}
+			return
+		}
+		scrapes[i] = s.scrape(ctx, target{
+			page: page{name: promapi.Redact(a.url), node: node, limits: fleetLimits},
+			open: func(ctx context.Context) (io.ReadCloser, error) { return s.get(ctx, a.url.String()) },
+		}, newBatch(loc, now), window)
+	})
+	return window.finishLive(ctx, now, scrapes, allFailed(scrapes))
+}
