@@ -13,7 +13,6 @@ import (
 	k8slabels "k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gputally/gputally/internal/fleet"
-	"github.com/gputally/gputally/internal/promapi"
 )
 
 // DefaultSelectors match the exporters of the GPU Operator, NVIDIA's chart, GKE
@@ -36,33 +35,25 @@ type PodOptions struct {
 	Selectors    []string // a pod must match one; DefaultSelectors if empty
 	Namespaces   []string // and run in one of these; if empty, DefaultNamespaces and OwnNamespace
 	OwnNamespace string
-
-	// Open returns a pod's page. By default it is fetched from the pod's address.
-	Open func(context.Context, *fleet.Pod) (io.ReadCloser, error)
+	Proxy        Proxy // for use outside the cluster; nil inside it
 }
 
 // Pods scrapes the exporter pods of a snapshot, each for its own node only.
 type Pods struct {
-	*scraper
+	timeout    time.Duration
+	route      *route
 	selectors  []k8slabels.Selector
 	namespaces []string
-	open       func(context.Context, *fleet.Pod) (io.ReadCloser, error)
 	failing    map[string]bool // by namespace/name, in the latest poll
 }
 
 // NewPods returns a source that finds its exporters anew at each poll.
 func NewPods(options PodOptions) (*Pods, error) {
-	secure, err := promapi.UsesTLS(options.HTTPConfigFile)
+	route, err := newRoute(options.HTTPConfigFile, options.Proxy)
 	if err != nil {
 		return nil, err
 	}
-	// Thousands of idle connections cost more memory than new ones cost time,
-	// unless each takes a TLS handshake.
-	scraper, err := newScraper(options.ScrapeOptions, secure)
-	if err != nil {
-		return nil, err
-	}
-	source := &Pods{scraper: scraper, namespaces: options.Namespaces, open: options.Open}
+	source := &Pods{timeout: options.Timeout, route: route, namespaces: options.Namespaces}
 	if source.selectors, err = parseSelectors(options.Selectors); err != nil {
 		return nil, err
 	}
@@ -70,15 +61,6 @@ func NewPods(options PodOptions) (*Pods, error) {
 		source.namespaces = DefaultNamespaces()
 		if own := options.OwnNamespace; own != "" && !slices.Contains(source.namespaces, own) {
 			source.namespaces = append(source.namespaces, own)
-		}
-	}
-	if source.open == nil {
-		scheme := "http://"
-		if secure {
-			scheme = "https://"
-		}
-		source.open = func(ctx context.Context, pod *fleet.Pod) (io.ReadCloser, error) {
-			return scraper.get(ctx, scheme+pod.MetricsAddr+"/metrics")
 		}
 	}
 	return source, nil
@@ -136,7 +118,7 @@ func (s *Pods) Poll(ctx context.Context, snapshot *fleet.Snapshot, window *Windo
 	targets := slices.Concat(sound, failing)
 	scrapes := make([]Scrape, len(targets))
 	fanOut(len(targets), func(i int) {
-		scrapes[i] = s.scrape(ctx, targets[i], newBatch(&locator{snapshot: snapshot}, now), window)
+		scrapes[i] = targets[i].scrape(ctx, s.timeout, newBatch(&locator{snapshot: snapshot}, now), window)
 	})
 	s.failing = map[string]bool{}
 	for _, scrape := range failures(scrapes) {
@@ -156,7 +138,7 @@ func (s *Pods) target(pod *fleet.Pod) target {
 			if pod.MetricsAddr == "" || pod.Phase == corev1.PodPending {
 				return nil, errors.New("the pod has not started")
 			}
-			return s.open(ctx, pod)
+			return s.route.open(ctx, pod)
 		},
 	}
 }

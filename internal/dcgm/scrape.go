@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/common/config"
-
 	"github.com/gputally/gputally/internal/promapi"
 )
 
@@ -38,31 +36,13 @@ type target struct {
 	open func(context.Context) (io.ReadCloser, error)
 }
 
-// scraper reads many exporters at once.
-type scraper struct {
-	client  *http.Client
-	timeout time.Duration
-}
-
-func newScraper(options ScrapeOptions, keepAlive bool) (*scraper, error) {
-	var settings []config.HTTPClientOption
-	if !keepAlive {
-		settings = append(settings, config.WithKeepAlivesDisabled())
-	}
-	client, err := promapi.NewHTTPClient(options.HTTPConfigFile, settings...)
-	if err != nil {
-		return nil, err
-	}
-	return &scraper{client: client, timeout: cmp.Or(options.Timeout, defaultTimeout)}, nil
-}
-
-func (s *scraper) get(ctx context.Context, address string) (io.ReadCloser, error) {
+func get(ctx context.Context, client *http.Client, address string) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, promapi.WithoutURL(err)
 	}
 	request.Header.Set("Accept", "text/plain;version=0.0.4")
-	response, err := s.client.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, promapi.WithoutURL(err)
 	}
@@ -74,8 +54,9 @@ func (s *scraper) get(ctx context.Context, address string) (io.ReadCloser, error
 }
 
 // scrape reads one exporter into the window.
-func (s *scraper) scrape(ctx context.Context, t target, read *batch, window *Window) Scrape {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+func (t *target) scrape(ctx context.Context, timeout time.Duration, read *batch, window *Window) Scrape {
+	timeout = cmp.Or(timeout, defaultTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	body, err := t.open(ctx)
 	if err == nil {
@@ -89,8 +70,8 @@ func (s *scraper) scrape(ctx context.Context, t target, read *batch, window *Win
 		// What arrived before the connection broke can still show work.
 		read.distrustQuiet(window.options)
 		_ = window.add(read)
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			err = fmt.Errorf("no whole page within %s", s.timeout)
+		if ctx.Err() != nil {
+			err = fmt.Errorf("no whole page within %s: %w", timeout, err)
 		}
 	}
 	return Scrape{Node: t.node, Exporter: t.name, Err: err}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"time"
 
@@ -13,7 +14,8 @@ import (
 
 // URLs scrapes fixed addresses.
 type URLs struct {
-	*scraper
+	client    *http.Client
+	timeout   time.Duration
 	addresses []address
 }
 
@@ -25,11 +27,11 @@ type address struct {
 // NewURLs returns a source of the addresses that are given as [NODE=]URL. One
 // without a path means /metrics.
 func NewURLs(arguments []string, options ScrapeOptions) (*URLs, error) {
-	scraper, err := newScraper(options, true)
+	client, err := promapi.NewHTTPClient(options.HTTPConfigFile)
 	if err != nil {
 		return nil, err
 	}
-	source := &URLs{scraper: scraper}
+	source := &URLs{client: client, timeout: options.Timeout}
 	for i, argument := range arguments {
 		node, place := cutNode(argument)
 		parsed, err := promapi.ParseURL(place)
@@ -54,10 +56,11 @@ func (s *URLs) Poll(ctx context.Context, snapshot *fleet.Snapshot, window *Windo
 			scrapes[i] = Scrape{Node: a.node, Exporter: promapi.Redact(a.url), Err: err}
 			return
 		}
-		scrapes[i] = s.scrape(ctx, target{
+		exporter := target{
 			page: page{name: promapi.Redact(a.url), node: node, limits: fleetLimits},
-			open: func(ctx context.Context) (io.ReadCloser, error) { return s.get(ctx, a.url.String()) },
-		}, newBatch(loc, now), window)
+			open: func(ctx context.Context) (io.ReadCloser, error) { return get(ctx, s.client, a.url.String()) },
+		}
+		scrapes[i] = exporter.scrape(ctx, s.timeout, newBatch(loc, now), window)
 	})
 	return window.finishLive(ctx, now, scrapes, allFailed(scrapes))
 }
