@@ -24,7 +24,7 @@ func Explain(w io.Writer, l *ledger.Ledger, target Target, t terminal.Terminal) 
 	e.drawHoldings()
 	e.drawCards()
 	e.drawCommands()
-	drawWarnings(e.Page, e.warnings())
+	e.Warnings(e.warnings())
 	return e.Flush(w)
 }
 

@@ -86,22 +86,18 @@ func (s *scope) write(w io.Writer, fields map[string]any, csv func() error, draw
 		p := terminal.NewPage(s.Terminal)
 		s.drawTitle(p)
 		draw(p)
-		drawWarnings(p, s.warnings())
+		p.Warnings(s.warnings())
 		return p.Flush(w)
 	}
 }
 
 func (s *scope) drawTitle(p *terminal.Page) {
-	drawDemoMark(p, s.Demo)
+	if s.Demo {
+		p.DemoMark()
+	}
 	what := fmt.Sprintf("%s on %s, %s/h", terminal.Count(s.total.all.GPUs, "GPU"), terminal.Count(len(s.nodes), "node"), terminal.Dollars(s.total.all.Cost))
 	if filter := s.Filter.String(); filter != "" {
 		what = filter + ": " + what
 	}
 	p.Paragraph(terminal.Span{}, terminal.Bold.Of(what), terminal.Dim.Of("  "+s.Time.UTC().Format("2006-01-02 15:04 MST")))
-}
-
-func drawDemoMark(p *terminal.Page, demo bool) {
-	if demo {
-		p.Line(terminal.Yellow.And(terminal.Reverse).Of(" DEMO "), terminal.Yellow.Of(" This fleet is made up."))
-	}
 }

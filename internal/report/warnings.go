@@ -78,12 +78,3 @@ func quietWarning(l *ledger.Ledger) string {
 	return fmt.Sprintf("Quiet now is not yet idle: that takes %s of readings, so such units count as unknown. "+
 		"Wait for them with --watch=%s, take them from --prometheus.url, or let one reading decide with --idle.window=0s.", window, l.Window)
 }
-
-func drawWarnings(p *terminal.Page, warnings []string) {
-	if len(warnings) > 0 {
-		p.Line()
-	}
-	for _, warning := range warnings {
-		p.Paragraph(terminal.Yellow.Of("! "), terminal.Text(warning))
-	}
-}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -52,11 +53,11 @@ func JSON(w io.Writer, value any) error {
 
 // CSV writes structs under a header of their JSON names, so that both formats
 // have the same fields. A nil is an empty cell, and a list is joined by "; ".
-func CSV[Record any](w io.Writer, records []Record) error {
+func CSV[Record any](w io.Writer, records []Record, omit ...string) error {
 	var fields [][]int
 	var header []string
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Record]()) {
-		if name := field.Tag.Get("json"); name != "" {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && !slices.Contains(omit, name) {
 			fields, header = append(fields, field.Index), append(header, name)
 		}
 	}

@@ -131,5 +131,20 @@ func (p *Page) Paragraph(lead Span, spans ...Span) {
 	p.Line(line...)
 }
 
+// Warnings adds what a reader must know in order to trust the page.
+func (p *Page) Warnings(warnings []string) {
+	if len(warnings) > 0 && p.text.Len() > 0 {
+		p.Line()
+	}
+	for _, warning := range warnings {
+		p.Paragraph(Yellow.Of("! "), Text(warning))
+	}
+}
+
+// DemoMark says that the page shows made-up data.
+func (p *Page) DemoMark() {
+	p.Line(Yellow.And(Reverse).Of("DEMO"), Yellow.Of(" This data is made up."))
+}
+
 // Blanks returns a span of n blanks.
 func Blanks(n int) Span { return Span{text: strings.Repeat(" ", max(n, 0))} }
