@@ -1,0 +1,146 @@
+package fit
+
+import (
+	"fmt"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+func lacksPods(missing int) finding {
+	return finding{
+		cause:  GangIncomplete,
+		detail: fmt.Sprintf("its queue has let it in, but it is %s short of its minimum", count(missing, "pod")),
+		remedy: "create the missing pods, or find what refuses them: often a ResourceQuota or a webhook",
+	}
+}
+
+func (a *account) name() string {
+	if a.kueue && a.pool.IsParent {
+		return "cohort " + a.pool.Name
+	}
+	return "queue " + a.pool.Name
+}
+
+func (s shortfall) needs() string {
+	text := "needs " + quantity(s.resource, s.value)
+	if s.flavor != "" && s.flavor != noFlavor {
+		text += " of flavor " + s.flavor
+	}
+	return text
+}
+
+func (d *diagnoser) largerThanQueue(s shortfall) finding {
+	if s.flavor == noFlavor {
+		return finding{
+			cause:  TooLarge,
+			detail: fmt.Sprintf("%s; %s has no quota for %s", s.needs(), s.name(), s.resource),
+			remedy: fmt.Sprintf("give %s a quota for %s, or submit to another queue", s.pool.Name, s.resource),
+		}
+	}
+	return finding{
+		cause:  TooLarge,
+		detail: fmt.Sprintf("%s; %s allows at most %s%s", s.needs(), s.at.name(), number(s.resource, s.left), s.at.origin()),
+		remedy: s.raise(s.value-s.left) + ", or ask for less",
+	}
+}
+
+// origin tells where a limit comes from, if not from the account's own setting alone.
+func (a *account) origin() string {
+	switch {
+	case a.kueue && a.parent != nil:
+		return ", borrowing included"
+	case !a.kueue && a.limit < a.capability() && a.limit < a.parent.limit:
+		return ", after what is guaranteed to other queues"
+	}
+	return ""
+}
+
+func (d *diagnoser) overQuota(s shortfall, letIn bool) finding {
+	held := d.book.usage(s.at).held
+	if s.fair {
+		return finding{
+			cause: Quota,
+			detail: fmt.Sprintf("%s; %s holds %s, and its fair share is %s while other queues want theirs",
+				s.needs(), s.name(), number(s.resource, held), number(s.resource, d.book.leftOfShare(s.ask, true)+held)),
+			remedy: fmt.Sprintf("raise the weight of %s from %d, or free %s in it", s.pool.Name, s.pool.Weight, quantity(s.resource, s.value-s.left)),
+		}
+	}
+	left, _ := d.book.left(s.account, letIn)
+	limit := s.at.limit
+	if s.kueue && s.at.parent != nil {
+		limit = plus(limit, s.at.borrowing)
+	}
+	detail := fmt.Sprintf("%s; %s has %s left of %s%s", s.needs(), s.at.name(), number(s.resource, s.left), number(s.resource, limit), s.at.origin())
+	if s.kueue && s.at != s.account {
+		detail = fmt.Sprintf("%s; %s can have %s more, as the rest of what %s shares is in use", s.needs(), s.name(), number(s.resource, s.left), s.at.name())
+	}
+	if r := d.reserved(s.at.accountKey); r.total > 0 && !letIn {
+		detail += "; " + r.describe(s.resource)
+	}
+	return finding{
+		cause: Quota, detail: detail,
+		remedy: fmt.Sprintf("%s, or free %s in %s", s.raise(s.value-left), quantity(s.resource, s.value-left), s.at.name()),
+	}
+}
+
+func (r reservations) describe(resource string) string {
+	name := nameOf(r.largest)
+	if r.largest.State == fleet.WorkloadLeftover {
+		name += " (a leftover)"
+	}
+	if r.workloads == 1 {
+		return fmt.Sprintf("%s has reserved %s", name, number(resource, r.total))
+	}
+	return fmt.Sprintf("%s have reserved %s", listed([]string{name}, r.workloads), number(resource, r.total))
+}
+
+// raise names the setting that would allow so much more.
+func (s shortfall) raise(by int64) string {
+	fromTo := func(setting string, pool *fleet.Pool, from int64) string {
+		if !fleet.IsGPUResource(s.resource) {
+			setting = s.resource + " " + setting
+		}
+		return fmt.Sprintf("raise the %s of %s from %s to %s", setting, pool.Name, number(s.resource, from), number(s.resource, plus(from, by)))
+	}
+	if s.kueue {
+		if s.at.parent != nil && s.at.borrowing < unlimited {
+			return fromTo("borrowing limit", s.at.pool, s.at.borrowing)
+		}
+		nominal, _ := s.set(fleet.LimitNominal)
+		return fromTo("nominal quota", s.pool, nominal)
+	}
+	// A queue that merely inherits its parent's limit has nothing to raise.
+	at := s.at
+	for at.limit < at.capability() && at.limit == at.parent.limit && at.parent.binds {
+		at = at.parent
+	}
+	if at.limit == at.capability() {
+		return fromTo("capability", at.pool, at.limit)
+	}
+	return fmt.Sprintf("lower the guarantees of the queues beside %s by %s", at.pool.Name, quantity(s.resource, by))
+}
+
+func behindHead(head *fleet.Workload, queue *fleet.Pool) finding {
+	return finding{
+		cause:  Priority,
+		detail: fmt.Sprintf("it would fit, but queue %s is strict FIFO and %s is ahead", queue.Name, nameOf(head)),
+		remedy: fmt.Sprintf("raise its priority, or set the queueingStrategy of %s to BestEffortFIFO", queue.Name),
+	}
+}
+
+func (d *diagnoser) fleetReserved(a ask) finding {
+	return finding{
+		cause: Priority,
+		detail: fmt.Sprintf("it would fit, but %s of the fleet's %s, so Volcano lets no more in",
+			d.reserved(a.in(nil)).describe(a.resource), quantity(a.resource, d.quotas.account(a.in(nil)).limit)),
+		remedy: "start or remove the workloads that have reserved the room, or raise Volcano's overcommit-factor",
+	}
+}
+
+func overtaken(ahead int) finding {
+	return finding{
+		cause:  Priority,
+		detail: fmt.Sprintf("it would fit, but that room goes first to the %s ahead that can start now", count(ahead, "workload")),
+		remedy: "wait, or raise its priority",
+	}
+}
