@@ -1,0 +1,154 @@
+package dashboards
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/metrics"
+	"github.com/gputally/gputally/internal/remedy"
+)
+
+// The columns that several tables share.
+
+// clusterColumn shows only where series have a cluster label.
+func clusterColumn() column {
+	c := label("Cluster", "cluster", whenEmpty("")).width(80)
+	c.optional = true
+	return c
+}
+
+func workloadColumn() column  { return label("Workload", "workload", toWorkload("")).atLeast(160) }
+func namespaceColumn() column { return label("Namespace", "namespace").width(120) }
+func kindColumn() column      { return label("Kind", "kind").width(110) }
+func nodeColumn() column      { return label("Node", "node", toNode()).atLeast(120) }
+func modelColumn() column     { return label("Model", "model").width(105) }
+func modeColumn() column      { return label("Mode", "mode", mapped(words(modes()...))).width(105) }
+func stateColumn() column     { return label("State", "state", badges(unitStates()...)).width(100) }
+
+func poolColumn() column {
+	return labelOr("Pool", "pool", "No GPU pool", toPool()).width(120)
+}
+
+func projectColumn() column {
+	return labelOr("Project", "project", "No project", toProject()).width(120)
+}
+
+// cardColumn says "?" where telemetry does not tell which card of a node is meant.
+func cardColumn() column {
+	return labelOr("Card", "gpu", "?", mapped(rewrite(`^(\d+)$`, "G$1")), toCard()).width(60)
+}
+
+func workloadStateColumn() column {
+	return label("State", "state", badges(workloadStates()...)).width(100)
+}
+
+func levelColumn(from expr) column {
+	levels := mapped(words(healthLevels()...), missing("–", transparent))
+	return reading("Health", from, count, badges(), levels).width(90)
+}
+
+func activityColumn(from expr) column {
+	return reading("Activity", from, ratio, coloredText(), colored(plain), mapped(missing("Unknown", stateColor(ledger.Unknown)))).width(90)
+}
+
+// cardReading shows a reading of the card that a row is about.
+func cardReading(title string, m *metrics.Metric, u unit, s ...style) column {
+	return reading(title, read(m).max(perCard), u, s...).matching(perCard)
+}
+
+func temperatureColumn() column {
+	return cardReading("Temp.", metrics.GPUTemperature, celsius, coloredText(), graded(plain, temperatureSteps()...)).width(70)
+}
+
+func powerColumn() column { return cardReading("Power", metrics.GPUPower, watts).width(75) }
+
+func workloadActivity() expr { return read(metrics.WorkloadActivity).max(perWorkload) }
+
+func workloadCostColumn() column {
+	return amount("$/h", read(metrics.WorkloadCostPerHour).sum(perWorkload), dollars).width(90)
+}
+
+// oneOf labels each group with one of the values that a label has in it, and with a text such as "h100-3 +2".
+func oneOf(e expr, name, by string) expr {
+	values := e.group(by, name)
+	others := values.count(by).op("-", 1).spell("others")
+	return values.largest(by).times(others, by, "others").
+		compose(name+"_text", "{"+name+"} +{others}").
+		replace(name+"_text", "$1", name+"_text", `(?s)(.*) \+0`)
+}
+
+// nodesColumn names a node of each row's holdings, and says how many more there are.
+func nodesColumn(by string, matchers ...string) column {
+	c := label("Node", "node_text", toNode()).of(oneOf(read(metrics.HoldingGPUs, matchers...), "node", by)).width(135)
+	c.carries = "node"
+	return c
+}
+
+// unitsColumn says how many units of which mode a workload holds or needs, as in "8 full".
+func unitsColumn(title string, units expr) column {
+	inModes := units.group(perWorkload, "mode")
+	mixed := inModes.count(perWorkload).op(">", 1).group(perWorkload).set("mode", "mixed")
+	spelled := units.sum(perWorkload).spell("units").times(mixed.orElse(inModes, perWorkload), perWorkload, "mode")
+	return label(title, "units_text", mapped(
+		rewrite(`^(\d+) mig$`, "$1 MIG"), rewrite(`^(\d+) timeslice$`, "$1 sliced"),
+		rewrite(`^(\d+) mps$`, "$1 MPS"), rewrite(`^(\d+) vgpu$`, "$1 vGPU"),
+	)).of(spelled.compose("units_text", "{units} {mode}")).width(80)
+}
+
+func needsColumn() column { return unitsColumn("Needs", read(metrics.WorkloadWaitingUnits)) }
+
+func holdsColumn(matchers ...string) column {
+	return unitsColumn("Holds", read(metrics.WorkloadUnits, matchers...))
+}
+
+func causeColumn() column {
+	var causes []word
+	for _, advice := range remedy.Causes() {
+		causes = append(causes, word{value: string(advice.Subject), text: capitalized(advice.Subject)})
+	}
+	return label("Cause", "cause", mapped(words(causes...))).width(140)
+}
+
+// adviceColumn says what to do about a label of the rows.
+func adviceColumn[Subject ~string](about string, all []remedy.Advice[Subject]) column {
+	var texts []word
+	for _, advice := range all {
+		texts = append(texts, word{value: string(advice.Subject), text: advice.Text})
+	}
+	return label("What to do", "advice", mapped(words(texts...)), wrapped()).atLeast(240).
+		derivedBy(func(rows expr) expr { return rows.copy("advice", about) })
+}
+
+// priorityColumn shows a workload's priority class and its value.
+func priorityColumn() column {
+	values := read(metrics.WorkloadPriorityInfo).group(perWorkload, "priority")
+	classes := read(metrics.WorkloadInfo).group(perWorkload, "priority_class")
+	text := classes.times(values.orElse(classes.set("priority", "0"), perWorkload), perWorkload, "priority").
+		compose("priority_text", "{priority_class} ({priority})").
+		replace("priority_text", "$1", "priority_text", ` \((.*)\)`)
+	return label("Priority", "priority_text").of(text).width(140)
+}
+
+func podsColumn() column {
+	wanted := read(metrics.WorkloadWantedPods).max(perWorkload)
+	running := read(metrics.WorkloadRunningPods).max(perWorkload).plus(wanted.op("*", 0))
+	text := wanted.spell("wanted").times(running.spell("running"), perWorkload, "running").compose("pods_text", "{running} of {wanted}")
+	return label("Pods", "pods_text").of(text).width(85)
+}
+
+// workloadsIn gives the workloads that are in some states, labelled with the state.
+func workloadsIn(states ...fleet.WorkloadState) expr {
+	return read(metrics.WorkloadState, is("state", states...)).group(perWorkload, "state")
+}
+
+// waits gives the age of each wait, labelled with its cause.
+func waits(matchers ...string) expr {
+	return read(metrics.WorkloadWaitingAge, matchers...).max(perWorkload, "cause")
+}
+
+// without removes labels from a list.
+func without(labels string, unwanted ...string) string {
+	return strings.Join(slices.DeleteFunc(split(labels), func(l string) bool { return slices.Contains(unwanted, l) }), ", ")
+}

@@ -1,0 +1,63 @@
+package dashboards
+
+import "strings"
+
+// view names a dashboard.
+type view string
+
+const (
+	schedulingView view = "Scheduling"
+	reclaimView    view = "Reclaim"
+	costView       view = "Cost"
+	poolView       view = "Pool"
+	projectView    view = "Project"
+	workloadView   view = "Workload"
+	healthView     view = "Health"
+	inventoryView  view = "Inventory"
+	capacityView   view = "Capacity"
+	kueueView      view = "Kueue"
+)
+
+func (v view) uid() string { return tag + "-" + strings.ToLower(string(v)) }
+
+// link makes a field lead to a dashboard, with the same data source and time range.
+func (v view) link(title string, parameters ...string) style {
+	url := "/d/" + v.uid() + "?${datasource:queryparam}&${__url_time_range}&" + strings.Join(parameters, "&")
+	return property("links", []map[string]string{{"title": title, "url": url}})
+}
+
+// linkInScope is a link that keeps the chosen clusters, projects and pools.
+func (v view) linkInScope(title string, parameters ...string) style {
+	kept := []string{"${cluster:queryparam}", "${project:queryparam}", "${pool:queryparam}"}
+	return v.link(title, append(kept, parameters...)...)
+}
+
+// fromRow sets variables to the fields of the same name, after a prefix, in the row that is clicked.
+func fromRow(prefix string, variables ...string) string {
+	parameters := make([]string, len(variables))
+	for i, name := range variables {
+		parameters[i] = "var-" + name + "=${__data.fields." + prefix + name + ":percentencode}"
+	}
+	return strings.Join(parameters, "&")
+}
+
+func toWorkload(prefix string) style {
+	return workloadView.link("Open the workload", fromRow("", "cluster"), fromRow(prefix, "namespace", "kind", "workload"))
+}
+
+func toPool() style {
+	return poolView.link("Open the pool", "${cluster:queryparam}", fromRow("", "pool"))
+}
+
+func toProject() style {
+	return projectView.link("Open the project", "${cluster:queryparam}", fromRow("", "project"))
+}
+
+func toNode() style { return healthView.link("Open the node", fromRow("", "cluster", "node")) }
+
+func toCard() style { return healthView.link("Open the card", fromRow("", "cluster", "node", "gpu")) }
+
+// toCardOfColumn is toCard for a table whose columns are named after cards.
+func toCardOfColumn() style {
+	return healthView.link("Open the card", fromRow("", "cluster", "node"), "var-gpu=${__field.name}")
+}

@@ -1,0 +1,71 @@
+package dashboards
+
+import (
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/metrics"
+)
+
+func schedulingBoard() board {
+	return board{
+		view:      schedulingView,
+		about:     "Who holds the GPUs, what is wasted and what is stuck.",
+		variables: scopeVariables(),
+		layout: down(
+			kpis(),
+			across(
+				sized(14, 5, fleetBar()),
+				sized(10, 5, byStateOverTime("GPUs over time", "GPUs by state, each unit by its share of a card.", metrics.GPUs, count)),
+			),
+			across(
+				down(sized(14, 2, sharingModes()), sized(14, 13, fullCardsMap()), sized(14, 2, activityLegend()), sized(14, 7, migCards())),
+				down(sized(10, 8, longestWaits()), sized(10, 8, costliestIdle()), sized(10, 8, leastActive())),
+			),
+			evenly(8, sharedCards()),
+			evenly(8, heldShares()),
+		),
+	}
+}
+
+func longestWaits() panel {
+	return table{
+		title: "Needs attention: waiting",
+		about: "Workloads that want GPUs and run fewer than their minimum of pods, the longest wait first. The cause is the first obstacle that gputally finds in the state of the cluster.",
+		empty: "No workload is waiting",
+		rows:  waits(isWaiting()),
+		key:   perWorkload,
+		columns: []column{
+			workloadColumn().atLeast(130), clusterColumn(), poolColumn().width(105), needsColumn(), value("Age", seconds).width(90), causeColumn(),
+		},
+		sortBy: highestFirst("Age"),
+	}
+}
+
+func costliestIdle() panel {
+	return table{
+		title: "Needs attention: idle",
+		about: "Workloads with units that have been held and quiet for the whole idle window, the costliest first. Of a workload that is partly at work, only the idle units count.",
+		empty: "No unit is idle",
+		rows:  read(metrics.WorkloadCostPerHour, isIdle()).sum(perWorkload),
+		key:   perWorkload,
+		columns: []column{
+			workloadColumn().atLeast(130), clusterColumn(), poolColumn().width(105), nodesColumn(perWorkload, isIdle()), holdsColumn(isIdle()),
+			value("$/h", dollars).width(85),
+		},
+		sortBy: highestFirst("$/h"),
+	}
+}
+
+func leastActive() panel {
+	return table{
+		title: "Running",
+		about: "Workloads that run and are not idle, the least active first. Activity is the latest mean over what a workload holds, weighted by share.",
+		empty: "No workload is running",
+		rows:  workloadsIn(fleet.WorkloadRunning),
+		key:   perWorkload,
+		columns: []column{
+			workloadColumn().atLeast(130), clusterColumn(), poolColumn().width(105), nodesColumn(perWorkload), holdsColumn(),
+			activityColumn(workloadActivity()),
+		},
+		sortBy: inOrderOf("Activity"),
+	}
+}

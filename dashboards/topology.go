@@ -1,0 +1,189 @@
+package dashboards
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/metrics"
+	"github.com/gputally/gputally/internal/remedy"
+)
+
+const aboutScopeNodes = " Under a project or pool filter, only the nodes on which those hold something."
+
+func isFull() string   { return is("mode", fleet.ModeFull) }
+func isMIG() string    { return is("mode", fleet.ModeMIG) }
+func isShared() string { return is("mode", fleet.ModeTimeSlice, fleet.ModeMPS, fleet.ModeVGPU) }
+
+func sharingModes() panel {
+	section := func(name, mode string) series {
+		cards := read(metrics.GPUInfo, mode).onScopeNodes()
+		return shown(name+": {{caption}}", caption("{nodes} nodes, {cards} cards",
+			number{"nodes", cards.group(perNode).total()}, number{"cards", cards.total()},
+		).replace("caption", "1 node,$1", "caption", "1 nodes,(.*)"))
+	}
+	return strip{
+		title:      "Topology",
+		about:      "Nodes and physical cards by the way in which they are given out. Shared is time-slicing, MPS and vGPU." + aboutScopeNodes,
+		statements: []series{section("Full", isFull()), section("MIG", isMIG()), section("Shared", isShared())},
+	}
+}
+
+// fullCardStates labels each full card with its state. A card is left out where
+// it could be in one of two: its node has a holder whose card is not known, or
+// has both free and unavailable cards.
+func fullCardStates() expr {
+	held := readUnscoped(metrics.HoldingGPUs, isFull(), `gpu!=""`).group(perCard, "state")
+	unheld := read(metrics.NodeUnits, isFull(), is("state", ledger.Free, ledger.Unavailable)).group(perNode, "state")
+	certain := unheld.and(unheld.count(perNode).op("==", 1), perNode).
+		unless(readUnscoped(metrics.HoldingGPUs, isFull(), `gpu=""`), perNode)
+	return held.orElse(read(metrics.GPUInfo, isFull()).group(perCard).times(certain, perNode, "state"), perCard)
+}
+
+// The map shows an activity from 0 to 1, or one of these.
+const (
+	idleCell = -1 - iota
+	unknownCell
+	freeCell
+	unavailableCell
+)
+
+func cellWords() []word {
+	return []word{
+		{strconv.Itoa(idleCell), "Idle", stateColor(ledger.Idle)},
+		{strconv.Itoa(unknownCell), "?", stateColor(ledger.Unknown)},
+		{strconv.Itoa(freeCell), "Free", stateColor(ledger.Free)},
+		{strconv.Itoa(unavailableCell), "Out", stateColor(ledger.Unavailable)},
+	}
+}
+
+func fullCardsMap() panel {
+	cards := read(metrics.GPUInfo, isFull())
+	code := func(state ledger.State, code int) expr { return exprf("vector(%d)", code).set("state", string(state)) }
+	codes := code(ledger.Idle, idleCell).plus(code(ledger.Unknown, unknownCell)).
+		plus(code(ledger.Free, freeCell)).plus(code(ledger.Unavailable, unavailableCell))
+	cells := fullCardStates().times(codes, "state").
+		orElse(read(metrics.GPUActivity).and(cards, perCard), perCard).
+		orElse(cards.op("*", unknownCell), perCard)
+	holders := readUnscoped(metrics.HoldingGPUs, isFull(), `gpu!=""`).largest(perCard).
+		replace("pool", "No GPU pool", "pool", "").compose("hover", "{namespace}/{workload} · {pool}")
+
+	shades := activityShades()
+	return cardMap{
+		nodes: table{
+			title: "Full cards",
+			about: "A row per node, one NVLink or topology domain together, and a cell per card: its latest activity, or Idle, Free, Out (unavailable) or ? (unknown). " +
+				"The corner of a cell names its workload and pool; a click shows its memory, temperature and power. " +
+				"Where telemetry does not say which cards of a node are the held ones, all show their activity." + aboutScopeNodes,
+			empty: "No node gives out full cards",
+			rows:  cards.onScopeNodes().largest(perNode).group(perNode, "model, domain"),
+			key:   perNode,
+			columns: []column{
+				nodeColumn(), clusterColumn(), modelColumn().width(100),
+				reading("Memory", read(metrics.GPUMemoryTotal).max(perNode), bytesIEC, property("decimals", 0)).width(75),
+				label("Domain", "domain").atLeast(100),
+			},
+			sortBy: inOrderOf("Cluster", "Domain", "Node"),
+		},
+		cells: cells,
+		hover: holders,
+		style: styles(ratio.style(), property("custom.width", 50), graded(shades[0].color, shades[1:]...),
+			mapped(words(cellWords()...), missing(" ", transparent))),
+	}
+}
+
+func activityLegend() panel {
+	var entries []word
+	for _, shade := range activityShades() {
+		entries = append(entries, word{text: fmt.Sprintf("%.0f%%", 100*shade.from), color: shade.color})
+	}
+	entries[len(entries)-1].text += "–100%"
+	for _, state := range unitStates()[1:] {
+		entries = append(entries, state)
+	}
+	return legend{title: "Activity and state", about: "The colours of the cards, instances and slots. " + aboutStates, entries: entries}
+}
+
+// withStateColor adds the label color.
+func withStateColor(e expr) expr {
+	for _, state := range unitStates() {
+		e = e.replace("color", state.color, "state", state.value)
+	}
+	return e
+}
+
+// allowed copies a label if it is harmless in HTML, and puts "?" for it otherwise.
+func allowed(e expr, name, source string) expr {
+	return e.replace(name, "?", source, "(?s).+").replace(name, "$1", source, "("+remedy.PlainName+")")
+}
+
+func migCards() panel {
+	instances := readUnscoped(metrics.HoldingGPUs, isMIG())
+	cells := instances.sum(perCard, "mig_instance, profile, state, workload").op("*", 100).call("floor").spell("width")
+	cells = allowed(allowed(allowed(withStateColor(cells), "name", "workload"), "id", "mig_instance"), "shape", "profile").
+		replace("size", "$1", "profile", `(?:.*\.)?(\d+g)\..*`).
+		join("order", "/", "mig_instance, profile, state").
+		compose("html", `<div style="width:{width}%;background:{color};color:#fff;font-size:12px;text-align:center;margin-right:2px">`+
+			`<abbr title="{shape} {state} {name} (instance {id})">{size} {state}</abbr></div>`)
+	return table{
+		title: "MIG cards",
+		about: "A row per card, and a cell per MIG instance, as wide as its share of the card and coloured by its state. Hover over a cell for its profile, workload and instance id. " +
+			"A gap is slices in no instance." + aboutScopeNodes,
+		empty:   "No card is split by MIG",
+		rows:    instances.group(perCard).onScopeNodes(),
+		key:     perCard,
+		columns: []column{nodeColumn().width(135), clusterColumn(), cardColumn(), markup("Instances", cells)},
+		sortBy:  inOrderOf("Cluster", "Node", "Card"),
+	}
+}
+
+func sharedCards() panel {
+	const key = perCard + ", mode"
+	slots := read(metrics.GPUUnits).sum(key)
+	held := read(metrics.GPUUnits, isHeld()).sum(key).plus(slots.op("*", 0))
+	use := slots.spell("slots").times(held.spell("held"), key, "held").times(held.op("/", slots).percent().spell("part"), key, "part")
+
+	strips := withStateColor(read(metrics.GPUUnits).sum(key, "state").op(">", 0).spell("slots"))
+	for i, state := range ledger.States {
+		strips = strips.replace("order", strconv.Itoa(i), "state", string(state))
+	}
+	strips = strips.compose("html", `<div style="flex-grow:{slots};height:18px;`+
+		`background:linear-gradient(90deg,{color} 75%,transparent 0);background-size:calc(100%/{slots}) 100%"></div>`)
+
+	return table{
+		title: "Time-sliced, MPS and vGPU cards",
+		about: "A row per shared card, with a box per slot, coloured by its state, and the held slots ÷ all. Activity, temperature and memory are those of the whole card." + aboutScopeNodes,
+		empty: "No card is shared",
+		rows:  slots.onScopeNodes(),
+		key:   key,
+		columns: []column{
+			nodeColumn().width(135), clusterColumn(), cardColumn(), modeColumn(),
+			label("Held", "use").of(use.compose("use", "{held} / {slots} slots · {part}%")).width(170),
+			markup("Slots", strips),
+			activityColumn(read(metrics.GPUActivity).max(perCard)).matching(perCard), temperatureColumn(),
+			cardReading("Memory used", metrics.GPUMemoryUsed, bytesIEC).width(115),
+			cardReading("Memory total", metrics.GPUMemoryTotal, bytesIEC).width(115),
+		},
+		sortBy: inOrderOf("Cluster", "Node", "Card"),
+	}
+}
+
+func heldShares() panel {
+	holding := func(m *metrics.Metric) expr { return read(m).max(perHolding) }
+	return table{
+		title: "Held MIG instances and slots",
+		about: "Who holds each part of a card. Share is its part of the card, by which it is costed. Cores and memory given are what a vGPU pod was promised; 0% of cores means no limit.",
+		empty: "No MIG instance or slot is held",
+		rows:  read(metrics.HoldingGPUs, isHeld(), `mode!="`+string(fleet.ModeFull)+`"`).sum(perHolding, "state"),
+		key:   perHolding + ", state",
+		columns: []column{
+			nodeColumn().width(135), clusterColumn(), cardColumn(), modeColumn(),
+			label("Profile", "profile").width(90), label("Instance", "mig_instance").width(80),
+			workloadColumn(), namespaceColumn(), poolColumn(), stateColumn(), value("Share", ratio).width(70),
+			reading("Cores given", holding(metrics.HoldingReservedCores), ratio).matching(perHolding).width(105),
+			reading("Memory given", holding(metrics.HoldingReservedMemory), ratio).matching(perHolding).width(120),
+		},
+		sortBy: inOrderOf("Cluster", "Node", "Card"),
+	}
+}
