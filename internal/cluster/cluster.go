@@ -1,0 +1,106 @@
+// Package cluster joins pods, their controllers and the records of Volcano and
+// Kueue into the workloads and pools of a snapshot.
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gputally/gputally/internal/config"
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/gang"
+	"github.com/gputally/gputally/internal/kube"
+	"github.com/gputally/gputally/internal/kueue"
+	"github.com/gputally/gputally/internal/volcano"
+)
+
+const cliqueLabel = "nvidia.com/gpu.clique"
+
+// Kinds lists every kind of object that a snapshot is made from.
+func Kinds() []*kube.Kind {
+	return slices.Concat(kube.Kinds(), []*kube.Kind{batchJobs, deployments, statefulSets}, volcano.Kinds(), kueue.Kinds())
+}
+
+// builder holds what is needed while one snapshot is made.
+type builder struct {
+	view       *kube.View
+	labels     config.Labels
+	priorities gang.Priorities
+	volcano    *volcano.Cluster
+	kueue      *kueue.Cluster
+	owners     *owners
+
+	controllers []*controller
+	active      map[*controller]bool // it has pods, or a scheduler has a record of it
+	families    []*family
+	shared      map[*fleet.Pod]*sharedPod
+	jobs        map[fleet.WorkloadKey]*job
+}
+
+// Snapshot describes the cluster in a view.
+func Snapshot(view *kube.View, labels config.Labels) *fleet.Snapshot {
+	nodes := view.Nodes()
+	b := &builder{
+		view: view, labels: labels, priorities: gang.PrioritiesOf(view),
+		active: map[*controller]bool{}, shared: map[*fleet.Pod]*sharedPod{}, jobs: map[fleet.WorkloadKey]*job{},
+	}
+	b.volcano = volcano.Read(view, nodes, b.priorities, labels.Project)
+	b.kueue = kueue.Read(view, nodes, labels.Project)
+	b.readOwners()
+	b.sortPods()
+	b.fillJobs(b.startJobs())
+
+	snapshot := &fleet.Snapshot{Nodes: nodes, Pools: slices.Concat(b.volcano.Pools, b.kueue.Pools), Sources: view.Sources()}
+	for _, j := range b.jobs {
+		if workload := b.workload(j); workload != nil {
+			snapshot.Workloads = append(snapshot.Workloads, workload)
+		} else {
+			chargeOther(b.charges(j)...)
+		}
+	}
+	slices.SortFunc(snapshot.Workloads, func(a, b *fleet.Workload) int {
+		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.Kind, b.Kind))
+	})
+	slices.SortStableFunc(snapshot.Pools, func(a, b *fleet.Pool) int { return strings.Compare(a.Name, b.Name) })
+	for _, pool := range b.kueue.Pools {
+		slices.SortFunc(pool.Other, func(a, b fleet.Charge) int { return strings.Compare(a.Flavor.Name, b.Flavor.Name) })
+	}
+	for _, node := range nodes {
+		b.locate(node)
+	}
+	return snapshot
+}
+
+// locate sets a node's topology domain, and the pool that it is dedicated to.
+func (b *builder) locate(node *fleet.Node) {
+	node.Domain = node.Labels[cmp.Or(b.labels.Domain, cliqueLabel)]
+	if node.Domain == "" {
+		node.Domain = cmp.Or(b.kueue.Domain(node), b.volcano.Domain(node), node.Name)
+	}
+	name := node.Labels[b.labels.Pool]
+	node.DedicatedTo = cmp.Or(b.kueue.Pool(name), b.volcano.Pool(name), b.volcano.DedicatedPool(node))
+}
+
+// chargeOther adds to what work without GPUs counts against its pools: one sum for each flavor.
+func chargeOther(charges ...fleet.Charge) {
+	for _, charge := range charges {
+		pool := charge.Pool
+		if pool == nil {
+			continue
+		}
+		i := slices.IndexFunc(pool.Other, func(sum fleet.Charge) bool { return sum.Flavor == charge.Flavor })
+		if i < 0 {
+			i = len(pool.Other)
+			pool.Other = append(pool.Other, fleet.Charge{
+				Pool: pool, Flavor: charge.Flavor,
+				Held: fleet.Resources{}, Reserved: fleet.Resources{}, Elastic: fleet.Resources{}, Pending: fleet.Resources{},
+			})
+		}
+		sum := pool.Other[i]
+		sum.Held.AddTimes(charge.Held, 1)
+		sum.Reserved.AddTimes(charge.Reserved, 1)
+		sum.Elastic.AddTimes(charge.Elastic, 1)
+		sum.Pending.AddTimes(charge.Pending, 1)
+	}
+}

@@ -1,0 +1,98 @@
+package cluster
+
+import (
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/gang"
+	"github.com/gputally/gputally/internal/kube"
+)
+
+// Workloads are found without these kinds. They add what only the object itself
+// tells: its owner, labels and annotations, and whether it ended or was suspended.
+var (
+	batchJobs    = controllerKind("batch", "Job", "jobs")
+	deployments  = controllerKind("apps", "Deployment", "deployments")
+	statefulSets = controllerKind("apps", "StatefulSet", "statefulsets")
+)
+
+// controller is what is kept of a Job, Deployment or StatefulSet.
+type controller struct {
+	gang.Object
+	self     fleet.Owner
+	template *gang.Template // nil if it cannot ask for a GPU here
+	replicas int
+	state    fleet.WorkloadState // of a Job that has ended or is suspended
+}
+
+type controllerJSON struct {
+	Metadata kube.Meta `json:"metadata"`
+	Spec     struct {
+		Replicas    *int32                 `json:"replicas"`
+		Parallelism *int32                 `json:"parallelism"`
+		Completions *int32                 `json:"completions"`
+		Suspend     bool                   `json:"suspend"`
+		ManagedBy   string                 `json:"managedBy"`
+		Template    corev1.PodTemplateSpec `json:"template"`
+	} `json:"spec"`
+	Status struct {
+		Conditions []struct {
+			Type   batchv1.JobConditionType `json:"type"`
+			Status corev1.ConditionStatus   `json:"status"`
+		} `json:"conditions"`
+	} `json:"status"`
+}
+
+func controllerKind(group, kind, resource string) *kube.Kind {
+	return &kube.Kind{
+		Source: fleet.SourceKubernetes, Group: group, Versions: []string{"v1"}, Kind: kind, Resource: resource,
+		Convert: func(data []byte) (any, error) {
+			var in controllerJSON
+			if err := kube.Decode(data, &in); err != nil {
+				return nil, err
+			}
+			c := &controller{Object: gang.ObjectOf(&in.Metadata), replicas: in.replicas(), state: in.jobState()}
+			c.self = fleet.Owner{APIVersion: group + "/v1", Kind: kind, Name: c.Name, UID: c.UID}
+			template := gang.TemplateOf(&in.Spec.Template)
+			local := in.Spec.ManagedBy == "" || in.Spec.ManagedBy == batchv1.JobControllerName
+			if local && (template.Shape.Requests.GPUUnits() > 0 || len(template.Shape.Claims) > 0) {
+				c.template = &template
+			}
+			return c, nil
+		},
+	}
+}
+
+// replicas is how many pods the object wants at a time.
+func (in *controllerJSON) replicas() int {
+	if in.Metadata.DeletionTimestamp != nil {
+		return 0
+	}
+	replicas := int32(1)
+	for _, stated := range []*int32{in.Spec.Replicas, in.Spec.Parallelism} {
+		if stated != nil {
+			replicas = *stated
+		}
+	}
+	if in.Spec.Completions != nil {
+		replicas = min(replicas, *in.Spec.Completions)
+	}
+	return max(int(replicas), 0)
+}
+
+func (in *controllerJSON) jobState() fleet.WorkloadState {
+	for _, condition := range in.Status.Conditions {
+		switch {
+		case condition.Status != corev1.ConditionTrue:
+		case condition.Type == batchv1.JobComplete, condition.Type == batchv1.JobSuccessCriteriaMet:
+			return fleet.WorkloadCompleted
+		case condition.Type == batchv1.JobFailed, condition.Type == batchv1.JobFailureTarget:
+			return fleet.WorkloadFailed
+		}
+	}
+	if in.Spec.Suspend || in.Spec.Parallelism != nil && *in.Spec.Parallelism == 0 {
+		return fleet.WorkloadSuspended
+	}
+	return ""
+}

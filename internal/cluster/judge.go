@@ -1,0 +1,165 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/gang"
+	"github.com/gputally/gputally/internal/kueue"
+	"github.com/gputally/gputally/internal/volcano"
+)
+
+// part is one gang of a workload, judged. A Deployment has one for each
+// ReplicaSet, or under Kueue for each pod; a CronJob has one for each run.
+type part struct {
+	gang.Verdict
+	wantsGPUs bool
+	volcano   *volcano.Gang
+	kueue     *kueue.Gang
+}
+
+// parts judges a job's gangs, the one that speaks for the workload first.
+func (b *builder) parts(j *job) []part {
+	parts := b.volcanoParts(j)
+	placing := slices.ContainsFunc(parts, func(p part) bool { return p.rank() <= rankWaiting })
+	for _, g := range j.kueue {
+		if !g.Remote() && (!placing || !g.Released()) {
+			parts = append(parts, part{Verdict: b.kueue.Judge(g), wantsGPUs: b.kueueWantsGPUs(g), kueue: g})
+		}
+	}
+	for _, f := range j.families {
+		verdict := gang.Stopped(f.pods)
+		if gang.AnyLive(f.pods) {
+			verdict = (&gang.Gang{Pods: f.pods, Minimum: 1}).Judge()
+		}
+		parts = append(parts, part{Verdict: b.askJob(verdict, f.pods), wantsGPUs: wantGPUs(f.pods)})
+	}
+	// A record of the whole workload also speaks for those of its Jobs that have no pods.
+	if len(j.volcano)+len(j.kueue) == 0 || j.key.Kind == "CronJob" {
+		for _, c := range j.controllers {
+			parts = append(parts, part{Verdict: b.judgePodless(c), wantsGPUs: true})
+		}
+	}
+
+	parts = slices.DeleteFunc(parts, func(p part) bool { return p.State == "" })
+	// A launcher that runs beside workers that wait does not make the workload run.
+	if slices.ContainsFunc(parts, func(p part) bool { return p.wantsGPUs }) {
+		parts = slices.DeleteFunc(parts, func(p part) bool { return !p.wantsGPUs })
+	}
+	slices.SortStableFunc(parts, compareParts)
+	return parts
+}
+
+// volcanoParts leaves out what Kueue still holds back, since there a PodGroup is only a symptom.
+func (b *builder) volcanoParts(j *job) []part {
+	var parts []part
+	released := slices.ContainsFunc(j.kueue, func(g *kueue.Gang) bool { return g.Released() && !g.Remote() })
+	for _, g := range j.volcano {
+		pods := g.Pods
+		if len(j.kueue) > 0 {
+			pods = slices.DeleteFunc(slices.Clone(pods), func(pod *fleet.Pod) bool {
+				return b.shared[pod] != nil && !b.shared[pod].kueue.Released()
+			})
+			if len(pods) == 0 && (len(g.Pods) > 0 || !released) {
+				continue
+			}
+		}
+		verdict := b.askJob(b.volcano.Judge(g, pods), pods)
+		if len(j.kueue) == 1 && released {
+			j.kueue[0].Date(verdict)
+		}
+		parts = append(parts, part{Verdict: verdict, wantsGPUs: b.volcanoWantsGPUs(g), volcano: g})
+	}
+	return parts
+}
+
+// askJob lets a batch Job say what became of it once none of its pods is live:
+// pods that failed may yet be retried, and pods that succeeded be followed by more.
+func (b *builder) askJob(verdict gang.Verdict, pods []*fleet.Pod) gang.Verdict {
+	if len(pods) == 0 || gang.AnyLive(pods) || pods[0].Owner.Kind != "Job" {
+		return verdict
+	}
+	c := b.owners.controller(pods[0].Namespace, pods[0].Owner)
+	switch {
+	case c == nil:
+		return verdict
+	case c.state == "":
+		return gang.Verdict{State: fleet.WorkloadRunning, Draining: true}
+	}
+	return gang.Verdict{State: c.state, Started: c.Created}
+}
+
+// judgePodless judges a controller of which no pod or record exists.
+func (b *builder) judgePodless(c *controller) gang.Verdict {
+	_, queued := b.kueue.QueueOf(&c.Object)
+	held := queued && c.state == fleet.WorkloadSuspended && c.replicas > 0 // that is how Kueue makes a Job wait
+	switch {
+	case c.state != "" && !held:
+		return gang.Verdict{State: c.state, Started: c.Created}
+	case c.replicas == 0:
+		return gang.Verdict{}
+	}
+	described := gang.Gang{Minimum: 1, Roles: []gang.Role{{
+		Replicas: c.replicas, Shape: b.view.ShapeWithClaims(c.Namespace, c.template.Shape), Labels: c.template.Labels,
+	}}}
+	if held {
+		described.Minimum = c.replicas
+	}
+	verdict := described.Judge()
+	verdict.Wait.Since = c.Created
+	if held {
+		b.kueue.Hold(&c.Object, verdict.Wait)
+	}
+	return verdict
+}
+
+// The order in which parts speak for their workload.
+const (
+	rankRunning = iota
+	rankWaiting
+	rankDraining
+	rankSuspended
+	rankEnded
+	rankLeftover
+)
+
+func (p part) rank() int {
+	switch {
+	case p.Draining:
+		return rankDraining
+	case p.State == fleet.WorkloadRunning:
+		return rankRunning
+	case p.State == fleet.WorkloadWaiting:
+		return rankWaiting
+	case p.State == fleet.WorkloadSuspended:
+		return rankSuspended
+	case p.State == fleet.WorkloadCompleted, p.State == fleet.WorkloadFailed:
+		return rankEnded
+	}
+	return rankLeftover
+}
+
+// compareParts goes by rank, then puts first the latest run, and a failure before a success.
+func compareParts(a, b part) int {
+	return cmp.Or(cmp.Compare(a.rank(), b.rank()), b.Started.Compare(a.Started), cmp.Compare(b.State, a.State))
+}
+
+// longestWait returns the part that has waited longest, with the units of all
+// that wait. Pods that only have to start are no wait of a workload that runs.
+func longestWait(parts []part) (longest part, ok bool) {
+	units := fleet.Resources{}
+	for _, p := range parts {
+		if p.Wait == nil || p.Wait.Starting && parts[0].State == fleet.WorkloadRunning {
+			continue
+		}
+		units.AddTimes(p.Wait.Units, 1)
+		if !ok || p.Wait.Since.Before(longest.Wait.Since) {
+			longest, ok = p, true
+		}
+	}
+	if ok {
+		longest.Wait.Units = units
+	}
+	return longest, ok
+}

@@ -1,0 +1,68 @@
+package gang
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/kube"
+)
+
+// Object is what is kept of the metadata of an object that stands for a gang.
+type Object struct {
+	Namespace, Name, UID string
+	Labels, Annotations  map[string]string
+	Created              time.Time
+	Owner                fleet.Owner
+}
+
+// ObjectOf trims metadata.
+func ObjectOf(meta *kube.Meta) Object {
+	return Object{
+		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID,
+		Labels: meta.Labels, Annotations: meta.KeptAnnotations(),
+		Created: meta.CreationTimestamp.Time, Owner: meta.Owner(),
+	}
+}
+
+// Template is what is kept of a pod template.
+type Template struct {
+	Shape               *fleet.Shape
+	Labels, Annotations map[string]string
+	Scheduler           string
+	PriorityClass       string
+}
+
+// TemplateOf trims a pod template.
+func TemplateOf(template *corev1.PodTemplateSpec) Template {
+	meta := kube.Meta{Annotations: template.Annotations}
+	return Template{
+		Shape:  kube.ShapeOf(&template.Spec),
+		Labels: template.Labels, Annotations: meta.KeptAnnotations(),
+		Scheduler: template.Spec.SchedulerName, PriorityClass: template.Spec.PriorityClassName,
+	}
+}
+
+// Label adds a label that a controller gives the template's pods.
+func (t *Template) Label(key, value string) {
+	if t.Labels == nil {
+		t.Labels = map[string]string{}
+	}
+	t.Labels[key] = value
+}
+
+// Priorities are the values of the PriorityClasses by name, with the global default under "".
+type Priorities map[string]int32
+
+// PrioritiesOf reads the PriorityClasses of a view.
+func PrioritiesOf(view *kube.View) Priorities {
+	priorities := Priorities{}
+	for _, class := range kube.All[*kube.PriorityClass](view, kube.PriorityClasses) {
+		priorities[class.Name] = class.Value
+		if class.GlobalDefault {
+			priorities[""] = class.Value
+		}
+	}
+	return priorities
+}

@@ -1,0 +1,186 @@
+package kueue
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/gang"
+)
+
+// Judge says where a gang stands.
+func (c *Cluster) Judge(g *Gang) gang.Verdict {
+	w := g.Workload
+	if w == nil {
+		return c.judgeUnrecorded(g)
+	}
+	switch w.stage {
+	case succeeded:
+		return gang.Verdict{State: fleet.WorkloadCompleted, Started: w.Created}
+	case failed:
+		return gang.Verdict{State: fleet.WorkloadFailed, Started: w.Created}
+	case deactivated:
+		return gang.Verdict{State: fleet.WorkloadSuspended}
+	case pending, reserved, admitted, orphaned:
+	}
+	if !gang.AnyLive(g.Pods) {
+		// Nothing makes pods again for a Workload that only pods own.
+		final := w.stage == orphaned || w.holdsQuota && len(w.Owners) == 0 || len(w.Owners) > 0 && w.Submitted().Kind == "Pod"
+		stopped := gang.Stopped(g.Pods)
+		switch {
+		case final && len(g.Pods) == 0:
+			return gang.Verdict{State: fleet.WorkloadLeftover}
+		case final, stopped.Draining && w.stage == admitted:
+			return stopped
+		}
+	}
+	if g.Released() || w.stage == orphaned {
+		return c.judgeAdmitted(g)
+	}
+	return c.judgeQueued(g)
+}
+
+// Submitted returns the owner that a person submitted: the first that is no pod, else the first.
+func (w *Workload) Submitted() fleet.Owner {
+	for _, owner := range w.Owners {
+		if owner.Kind != "Pod" {
+			return owner
+		}
+	}
+	return w.Owner
+}
+
+// judgeQueued goes by the templates: any pods that exist are held back, or on their way out.
+func (c *Cluster) judgeQueued(g *Gang) gang.Verdict {
+	w := g.Workload
+	described := c.describe(g)
+	if described.Minimum == 0 {
+		return gang.Verdict{}
+	}
+	verdict := described.Judge()
+	wait := verdict.Wait
+	wait.Since, wait.Message, wait.Gate = w.since, w.message, w.gate
+	wait.MissingPods, wait.LetIn = 0, w.stage == reserved
+	for _, pod := range g.Pods {
+		wait.Gate = cmp.Or(wait.Gate, gang.ForeignGate(pod))
+	}
+	if !wait.LetIn {
+		wait.Queue, wait.QueueClosed = c.pools[c.Queue(g)], c.closure(g.Namespace, w.localQueue)
+	}
+	return verdict
+}
+
+func (c *Cluster) judgeAdmitted(g *Gang) gang.Verdict {
+	described := c.describe(g)
+	described.Pods = g.Pods
+	if gang.AnyLive(g.Pods) {
+		// A launcher or submitter may be made only once the workers are up.
+		for i := range described.Roles {
+			if role := &described.Roles[i]; role.Shape.Requests.GPUUnits() == 0 && !slices.ContainsFunc(g.Pods, func(pod *fleet.Pod) bool {
+				return role.Has(pod) || mark(pod, podSetKey) == "" && pod.Shape.Requests.GPUUnits() == 0
+			}) {
+				described.Minimum -= role.Minimum
+				role.Minimum = 0
+			}
+		}
+	}
+	verdict := described.Judge()
+	g.Date(verdict)
+	return verdict
+}
+
+// Date moves the wait of a released gang back to when it joined the queue,
+// unless it has run since: admission does not end a wait.
+func (g *Gang) Date(verdict gang.Verdict) {
+	w, wait := g.Workload, verdict.Wait
+	switch {
+	case w == nil || verdict.State != fleet.WorkloadWaiting:
+	case !w.podsLost.IsZero():
+		wait.Since = w.podsLost
+	case wait.Since.IsZero(), !w.podsReady && !slices.ContainsFunc(g.Pods, (*fleet.Pod).Finished):
+		wait.Since = w.since
+	}
+}
+
+// judgeUnrecorded judges pods whose Workload is not made yet, or cannot be read.
+func (c *Cluster) judgeUnrecorded(g *Gang) gang.Verdict {
+	if !gang.AnyLive(g.Pods) {
+		return gang.Stopped(g.Pods)
+	}
+	first := g.Pods[0]
+	size, _ := strconv.Atoi(first.Annotations[podGroupSizeKey]) // a bad one counts as 1
+	described := gang.Gang{Pods: g.Pods, Minimum: min(max(size, 1), math.MaxInt32), SucceededCount: g.GroupName != ""}
+	verdict := described.Judge()
+	if wait := verdict.Wait; wait != nil && !g.Released() {
+		wait.LetIn, wait.Queue = false, c.pools[c.Queue(g)]
+		if local := first.Labels[queueNameKey]; local != "" {
+			wait.QueueClosed = c.closure(g.Namespace, local)
+		}
+	}
+	return verdict
+}
+
+// Hold turns the wait of an object that Kueue keeps suspended, and whose
+// Workload is not made yet or cannot be read, into a wait for its queue.
+func (c *Cluster) Hold(object *gang.Object, wait *fleet.Wait) {
+	local := object.Labels[queueNameKey]
+	wait.LetIn, wait.MissingPods = false, 0
+	wait.Queue, wait.QueueClosed = c.pools[c.behind(object.Namespace, local)], c.closure(object.Namespace, local)
+}
+
+// describe turns pod sets into roles. For the next size of an elastic job they are only what is added.
+func (c *Cluster) describe(g *Gang) *gang.Gang {
+	described := &gang.Gang{}
+	for _, set := range g.Workload.podSets {
+		role := gang.Role{
+			Name: set.name, Replicas: set.count, Minimum: set.minCount, Reclaimed: set.reclaimed,
+			Has:   func(pod *fleet.Pod) bool { return cmp.Or(mark(pod, podSetKey), mark(pod, roleHashKey)) == set.name },
+			Shape: c.view.ShapeWithClaims(g.Namespace, set.Shape), Labels: set.Labels, Charged: set.charged,
+		}
+		if g.grows != nil {
+			for _, old := range g.grows.Workload.podSets {
+				if old.name == set.name {
+					role.Replicas, role.Minimum = max(set.count-old.count, 0), max(set.minCount-old.count, 0)
+				}
+			}
+		}
+		for _, name := range slices.Compact(slices.Sorted(maps.Values(set.flavors))) {
+			role.Flavors = append(role.Flavors, c.flavor(name))
+		}
+		if !g.Workload.holdsQuota { // with the quota, Kueue has chosen the domains
+			for _, request := range set.topology {
+				role.Topology = append(role.Topology, fleet.TopologyRule{
+					Level: request.level, Domains: c.domains(c.pools[c.Queue(g)], request.level), Size: request.size, Group: request.group,
+				})
+			}
+		}
+		described.Roles = append(described.Roles, role)
+		described.Minimum += role.Minimum
+	}
+	return described
+}
+
+// Charges lists the quota that a gang holds, by flavor.
+func (c *Cluster) Charges(g *Gang) []fleet.Charge {
+	w := g.Workload
+	if w == nil || !w.holdsQuota || c.pools[w.clusterQueue] == nil || g.growth != nil && g.growth.Workload.holdsQuota {
+		return nil
+	}
+	held := map[string]fleet.Resources{}
+	for _, set := range w.podSets {
+		for resource, flavor := range set.flavors {
+			if held[flavor] == nil {
+				held[flavor] = fleet.Resources{}
+			}
+			held[flavor].AddTimes(fleet.Resources{resource: set.usage[resource]}, 1)
+		}
+	}
+	var charges []fleet.Charge
+	for _, name := range slices.Sorted(maps.Keys(held)) {
+		charges = append(charges, fleet.Charge{Pool: c.pools[w.clusterQueue], Flavor: c.flavor(name), Held: held[name]})
+	}
+	return charges
+}

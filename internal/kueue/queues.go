@@ -1,0 +1,195 @@
+package kueue
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/kube"
+)
+
+type localQueue struct {
+	name
+	clusterQueue string
+	held         bool
+}
+
+func convertLocalQueue(data []byte) (any, error) {
+	var in struct {
+		Metadata kube.Meta `json:"metadata"`
+		Spec     struct {
+			ClusterQueue string `json:"clusterQueue"`
+			StopPolicy   string `json:"stopPolicy"`
+		} `json:"spec"`
+	}
+	if err := kube.Decode(data, &in); err != nil {
+		return nil, err
+	}
+	return &localQueue{name{in.Metadata.Namespace, in.Metadata.Name}, in.Spec.ClusterQueue, holds(in.Spec.StopPolicy)}, nil
+}
+
+func holds(stopPolicy string) bool { return strings.HasPrefix(stopPolicy, "Hold") }
+
+// queue is a ClusterQueue or a Cohort.
+type queue struct {
+	name, cohort string
+	labels       map[string]string
+	state        string
+	inactiveFor  string
+	strictFIFO   bool
+	namespaces   labels.Selector // nil where it has none
+	quotas       []quota
+}
+
+type quota struct {
+	flavor string
+	group  int
+	limits map[fleet.Limit]fleet.Resources
+}
+
+type flavorQuotaJSON struct {
+	Name      string `json:"name"`
+	Resources []struct {
+		Name      corev1.ResourceName `json:"name"`
+		Nominal   resource.Quantity   `json:"nominalQuota"`
+		Borrowing *resource.Quantity  `json:"borrowingLimit"`
+		Lending   *resource.Quantity  `json:"lendingLimit"`
+	} `json:"resources"`
+}
+
+func convertQueue(data []byte) (any, error) {
+	var in struct {
+		Metadata kube.Meta `json:"metadata"`
+		Spec     struct {
+			Cohort            string                `json:"cohort"`
+			CohortName        string                `json:"cohortName"`
+			Parent            string                `json:"parent"`
+			ParentName        string                `json:"parentName"`
+			StopPolicy        string                `json:"stopPolicy"`
+			QueueingStrategy  string                `json:"queueingStrategy"`
+			NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector"`
+			ResourceGroups    []struct {
+				Flavors []flavorQuotaJSON `json:"flavors"`
+			} `json:"resourceGroups"`
+		} `json:"spec"`
+		Status struct {
+			Conditions []metav1.Condition `json:"conditions"`
+		} `json:"status"`
+	}
+	if err := kube.Decode(data, &in); err != nil {
+		return nil, err
+	}
+	spec := &in.Spec
+	q := &queue{
+		name: in.Metadata.Name, labels: in.Metadata.Labels, state: fleet.PoolOpen,
+		cohort:     cmp.Or(spec.CohortName, spec.Cohort, spec.ParentName, spec.Parent),
+		strictFIFO: spec.QueueingStrategy == "StrictFIFO",
+	}
+	if active := meta.FindStatusCondition(in.Status.Conditions, "Active"); holds(spec.StopPolicy) {
+		q.state = fleet.PoolHeld
+	} else if active != nil && active.Status == metav1.ConditionFalse {
+		q.state, q.inactiveFor = fleet.PoolInactive, active.Reason
+	}
+	for i, group := range spec.ResourceGroups {
+		for _, flavor := range group.Flavors {
+			q.quotas = append(q.quotas, quota{flavor: flavor.Name, group: i, limits: flavor.limits()})
+		}
+	}
+	var err error
+	if spec.NamespaceSelector != nil {
+		q.namespaces, err = metav1.LabelSelectorAsSelector(spec.NamespaceSelector)
+	}
+	return q, err
+}
+
+func (f *flavorQuotaJSON) limits() map[fleet.Limit]fleet.Resources {
+	lists := map[fleet.Limit]corev1.ResourceList{fleet.LimitNominal: {}, fleet.LimitBorrowing: {}, fleet.LimitLending: {}}
+	for _, r := range f.Resources {
+		lists[fleet.LimitNominal][r.Name] = r.Nominal
+		if r.Borrowing != nil {
+			lists[fleet.LimitBorrowing][r.Name] = *r.Borrowing
+		}
+		if r.Lending != nil {
+			lists[fleet.LimitLending][r.Name] = *r.Lending
+		}
+	}
+	limits := map[fleet.Limit]fleet.Resources{}
+	for limit, list := range lists {
+		if len(list) > 0 {
+			limits[limit] = kube.ResourcesOf(list)
+		}
+	}
+	return limits
+}
+
+func (c *Cluster) readQueues(projectLabel string) {
+	for _, q := range kube.All[*localQueue](c.view, localQueues) {
+		c.localQueues[q.name] = q
+	}
+	newPool := func(q *queue) *fleet.Pool {
+		pool := &fleet.Pool{Name: q.name, Scheduler: fleet.SchedulerKueue, Project: q.labels[projectLabel], State: q.state, StrictFIFO: q.strictFIFO}
+		for _, quota := range q.quotas {
+			pool.Quotas = append(pool.Quotas, fleet.Quota{Flavor: c.flavor(quota.flavor), Group: quota.group, Limits: quota.limits})
+		}
+		c.Pools = append(c.Pools, pool)
+		return pool
+	}
+	cohortPools := map[string]*fleet.Pool{}
+	join := func(pool *fleet.Pool, cohort string) {
+		if cohort == "" {
+			return
+		}
+		if cohortPools[cohort] == nil { // a cohort needs no object
+			cohortPools[cohort] = newPool(&queue{name: cohort, state: fleet.PoolOpen})
+		}
+		pool.SetParent(cohortPools[cohort])
+	}
+	declared := kube.All[*queue](c.view, cohorts)
+	for _, q := range declared {
+		cohortPools[q.name] = newPool(q)
+		cohortPools[q.name].IsParent = true
+	}
+	for _, q := range declared {
+		join(cohortPools[q.name], q.cohort)
+	}
+	for _, q := range kube.All[*queue](c.view, clusterQueues) {
+		c.queues[q.name], c.pools[q.name] = q, newPool(q)
+		join(c.pools[q.name], q.cohort)
+	}
+}
+
+// Pool returns the ClusterQueue of that name, or nil.
+func (c *Cluster) Pool(name string) *fleet.Pool { return c.pools[name] }
+
+// closure says how a LocalQueue takes no work; it is empty if it does, or nothing is known.
+func (c *Cluster) closure(namespace, queueName string) string {
+	local := c.localQueues[name{namespace, queueName}]
+	switch {
+	case local == nil && c.view.Readable(localQueues):
+		return fmt.Sprintf("LocalQueue %s does not exist", queueName)
+	case local == nil:
+		return ""
+	case local.held:
+		return fmt.Sprintf("LocalQueue %s is held", queueName)
+	}
+	q, namespaceLabels := c.queues[local.clusterQueue], c.view.Namespace(namespace).Labels
+	switch {
+	case q == nil && c.view.Readable(clusterQueues):
+		return fmt.Sprintf("ClusterQueue %s does not exist", local.clusterQueue)
+	case q == nil:
+	case q.state == fleet.PoolHeld:
+		return fmt.Sprintf("ClusterQueue %s is held", q.name)
+	case q.state == fleet.PoolInactive:
+		return fmt.Sprintf("ClusterQueue %s is inactive (%s)", q.name, q.inactiveFor)
+	case q.namespaces != nil && len(namespaceLabels) > 0 && !q.namespaces.Matches(labels.Set(namespaceLabels)):
+		return fmt.Sprintf("ClusterQueue %s is closed to namespace %s", q.name, namespace)
+	}
+	return ""
+}

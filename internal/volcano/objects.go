@@ -1,0 +1,232 @@
+// Package volcano reads Volcano's Queues, PodGroups, Jobs and HyperNodes, and
+// tells from them and the pods who waits. It trusts no phase or counter that
+// the pods can contradict.
+package volcano
+
+import (
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	batch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/gang"
+	"github.com/gputally/gputally/internal/kube"
+)
+
+// JobAPIVersion tells a Volcano Job from a Job of Kubernetes.
+const JobAPIVersion = "batch.volcano.sh/v1alpha1"
+
+var (
+	podGroups  = kind("scheduling", "v1beta1", "PodGroup", "podgroups", convertPodGroup)
+	queues     = kind("scheduling", "v1beta1", "Queue", "queues", convertQueue)
+	jobs       = kind("batch", "v1alpha1", "Job", "jobs", convertJob)
+	hyperNodes = kind("topology", "v1alpha1", "HyperNode", "hypernodes", convertHyperNode)
+)
+
+// Kinds lists the kinds of object that the package reads.
+func Kinds() []*kube.Kind { return []*kube.Kind{podGroups, queues, jobs, hyperNodes} }
+
+func kind(group, version, name, resource string, convert func([]byte) (any, error)) *kube.Kind {
+	return &kube.Kind{
+		Source: fleet.SourceVolcano, Group: group + ".volcano.sh", Versions: []string{version},
+		Kind: name, Resource: resource, Convert: convert,
+	}
+}
+
+// PodGroup is what is kept of a PodGroup.
+type PodGroup struct {
+	gang.Object
+	queue         string
+	priorityClass string
+	minMember     int
+	minTaskMember map[string]int32
+	minResources  fleet.Resources
+	topology      topologyLimit
+	subGroups     []subGroup
+	phase         scheduling.PodGroupPhase
+	wasComplete   bool // its minimum was placed at some time
+	message       string
+}
+
+type subGroup struct {
+	name        string
+	selector    labels.Selector
+	size, least int // pods in each, and how many of them the gang needs
+	topology    topologyLimit
+}
+
+// topologyLimit is the widest HyperNode that pods may span. Zero means any.
+type topologyLimit struct {
+	hard     bool
+	tier     int
+	tierName string
+}
+
+func limitOf(mode string, tier *int, tierName string) topologyLimit {
+	switch {
+	case mode == string(scheduling.SoftNetworkTopologyMode):
+	case tier != nil:
+		return topologyLimit{hard: true, tier: *tier}
+	case tierName != "":
+		return topologyLimit{hard: true, tierName: tierName}
+	}
+	return topologyLimit{}
+}
+
+func groupLimit(spec *scheduling.NetworkTopologySpec) topologyLimit {
+	if spec == nil {
+		return topologyLimit{}
+	}
+	return limitOf(string(spec.Mode), spec.HighestTierAllowed, spec.HighestTierName)
+}
+
+func jobLimit(spec *batch.NetworkTopologySpec) topologyLimit {
+	if spec == nil {
+		return topologyLimit{}
+	}
+	return limitOf(string(spec.Mode), spec.HighestTierAllowed, spec.HighestTierName)
+}
+
+func convertPodGroup(data []byte) (any, error) {
+	var in struct {
+		Metadata kube.Meta                 `json:"metadata"`
+		Spec     scheduling.PodGroupSpec   `json:"spec"`
+		Status   scheduling.PodGroupStatus `json:"status"`
+	}
+	if err := kube.Decode(data, &in); err != nil {
+		return nil, err
+	}
+	group := &PodGroup{
+		Object: gang.ObjectOf(&in.Metadata), queue: in.Spec.Queue, priorityClass: in.Spec.PriorityClassName,
+		minMember: count(&in.Spec.MinMember), minTaskMember: in.Spec.MinTaskMember,
+		topology: groupLimit(in.Spec.NetworkTopology), phase: in.Status.Phase,
+	}
+	if in.Spec.MinResources != nil {
+		group.minResources = plainResources(*in.Spec.MinResources)
+	}
+	for _, condition := range in.Status.Conditions {
+		switch condition.Type {
+		case scheduling.PodGroupScheduled:
+			group.wasComplete = true
+		case scheduling.PodGroupUnschedulableType:
+			group.message = condition.Message
+		}
+	}
+	for _, policy := range in.Spec.SubGroupPolicy {
+		selector, err := metav1.LabelSelectorAsSelector(policy.LabelSelector)
+		if err != nil {
+			return group, err
+		}
+		if policy.LabelSelector == nil {
+			selector = labels.Everything()
+		}
+		group.subGroups = append(group.subGroups, subGroup{
+			name: policy.Name, selector: selector, topology: groupLimit(policy.NetworkTopology),
+			size: count(policy.SubGroupSize), least: count(policy.MinSubGroups),
+		})
+	}
+	return group, nil
+}
+
+// plainResources drops the ResourceQuota spellings, under which Volcano lists everything again.
+func plainResources(list corev1.ResourceList) fleet.Resources {
+	plain := corev1.ResourceList{}
+	for key, amount := range list {
+		name := string(key)
+		if !strings.HasPrefix(name, "requests.") && !strings.HasPrefix(name, "limits.") && !strings.HasPrefix(name, "count/") {
+			plain[key] = amount
+		}
+	}
+	return resourcesOf(plain)
+}
+
+// resourcesOf names DRA device classes as pods' requests do.
+func resourcesOf(list corev1.ResourceList) fleet.Resources {
+	resources := fleet.Resources{}
+	for name, amount := range kube.ResourcesOf(list) {
+		resources[strings.TrimPrefix(name, "deviceclass/")] = amount
+	}
+	return resources
+}
+
+func count(n *int32) int {
+	if n == nil {
+		return 0
+	}
+	return max(int(*n), 0)
+}
+
+// Job is what is kept of a Volcano Job.
+type Job struct {
+	gang.Object
+	tasks         []task
+	queue         string
+	priorityClass string
+	minAvailable  int
+	topology      topologyLimit
+	phase         batch.JobPhase
+	retried       bool
+	hasRun        bool
+	restarted     time.Time // when a retried job last changed; it dates the retry until that has a group
+}
+
+type task struct {
+	gang.Template
+	name              string
+	replicas, minimum int
+	partitionSize     int
+	topology          topologyLimit // of each partition
+}
+
+func convertJob(data []byte) (any, error) {
+	var in struct {
+		Metadata kube.Meta       `json:"metadata"`
+		Spec     batch.JobSpec   `json:"spec"`
+		Status   batch.JobStatus `json:"status"`
+	}
+	if err := kube.Decode(data, &in); err != nil {
+		return nil, err
+	}
+	job := &Job{
+		Object: gang.ObjectOf(&in.Metadata), queue: in.Spec.Queue, priorityClass: in.Spec.PriorityClassName,
+		minAvailable: count(&in.Spec.MinAvailable), topology: jobLimit(in.Spec.NetworkTopology),
+		phase: in.Status.State.Phase, retried: in.Status.RetryCount > 0,
+	}
+	if job.retried {
+		job.restarted = in.Status.State.LastTransitionTime.Time
+	}
+	job.hasRun = job.phase == batch.Running
+	for _, condition := range in.Status.Conditions {
+		job.hasRun = job.hasRun || condition.Status == batch.Running
+	}
+	for i := range in.Spec.Tasks {
+		t := taskOf(&in.Spec.Tasks[i])
+		t.Label("volcano.sh/job-name", job.Name)
+		t.Label(taskKey, t.name)
+		job.tasks = append(job.tasks, t)
+		if in.Spec.MinAvailable <= 0 {
+			job.minAvailable += t.minimum
+		}
+	}
+	return job, nil
+}
+
+func taskOf(spec *batch.TaskSpec) task {
+	t := task{Template: gang.TemplateOf(&spec.Template), name: spec.Name, replicas: count(&spec.Replicas)}
+	t.minimum = t.replicas
+	if policy := spec.PartitionPolicy; policy != nil {
+		t.partitionSize, t.topology = count(&policy.PartitionSize), jobLimit(policy.NetworkTopology)
+		if policy.MinPartitions > 0 {
+			t.minimum = min(int(policy.MinPartitions)*t.partitionSize, t.replicas)
+		}
+	}
+	if spec.MinAvailable != nil {
+		t.minimum = count(spec.MinAvailable)
+	}
+	return t
+}

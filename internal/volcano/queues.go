@@ -1,0 +1,184 @@
+package volcano
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/kube"
+)
+
+const (
+	rootQueue      = "root"
+	defaultQueue   = "default"
+	nodeGroupLabel = "volcano.sh/nodegroup-name"
+)
+
+type queue struct {
+	name, parent, state string
+	labels              map[string]string
+	weight              int64
+	limits              map[fleet.Limit]fleet.Resources
+	nodeGroups          map[string]bool // those that it may use; nil where it says nothing of them
+}
+
+func convertQueue(data []byte) (any, error) {
+	var in struct {
+		Metadata kube.Meta            `json:"metadata"`
+		Spec     scheduling.QueueSpec `json:"spec"`
+		Status   struct {
+			State string `json:"state"`
+		} `json:"status"`
+	}
+	if err := kube.Decode(data, &in); err != nil {
+		return nil, err
+	}
+	return &queue{
+		name: in.Metadata.Name, labels: in.Metadata.Labels, parent: in.Spec.Parent,
+		state:  cmp.Or(strings.ToLower(in.Status.State), fleet.PoolOpen),
+		weight: max(int64(in.Spec.Weight), 1),
+		limits: limitsOf(in.Metadata.Name, &in.Spec), nodeGroups: nodeGroupsOf(in.Spec.Affinity),
+	}, nil
+}
+
+func limitsOf(name string, spec *scheduling.QueueSpec) map[fleet.Limit]fleet.Resources {
+	capability := resourcesOf(spec.Capability)
+	for _, resource := range []string{fleet.ResourceCPU, fleet.ResourceMemory} {
+		if capability[resource] == 0 { // for these two, 0 means no limit
+			delete(capability, resource)
+		}
+	}
+	limits := map[fleet.Limit]fleet.Resources{fleet.LimitCapability: capability}
+	if name != rootQueue { // the scheduler fills in root's with the cluster's totals
+		limits[fleet.LimitDeserved] = resourcesOf(spec.Deserved)
+		limits[fleet.LimitGuarantee] = resourcesOf(spec.Guarantee.Resource)
+	}
+	for limit, resources := range limits {
+		if len(resources) == 0 {
+			delete(limits, limit)
+		}
+	}
+	return limits
+}
+
+func nodeGroupsOf(affinity *scheduling.Affinity) map[string]bool {
+	if affinity == nil {
+		return nil
+	}
+	groups := map[string]bool{}
+	set := func(names []string, allowed bool) {
+		for _, name := range names {
+			groups[name] = allowed
+		}
+	}
+	if wanted := affinity.NodeGroupAffinity; wanted != nil {
+		set(wanted.RequiredDuringSchedulingIgnoredDuringExecution, true)
+		set(wanted.PreferredDuringSchedulingIgnoredDuringExecution, true)
+	}
+	if shunned := affinity.NodeGroupAntiAffinity; shunned != nil {
+		set(shunned.RequiredDuringSchedulingIgnoredDuringExecution, false)
+		set(shunned.PreferredDuringSchedulingIgnoredDuringExecution, true)
+	}
+	if len(groups) == 0 {
+		return nil
+	}
+	return groups
+}
+
+func (c *Cluster) readQueues(projectLabel string) {
+	all := kube.All[*queue](c.view, queues)
+	// No object says which plugin shares the cluster, but only capacity reads deserved.
+	proportion := !slices.ContainsFunc(all, func(q *queue) bool { return q.limits[fleet.LimitDeserved] != nil })
+	for _, q := range all {
+		pool := &fleet.Pool{
+			Name: q.name, Scheduler: fleet.SchedulerVolcano, Project: q.labels[projectLabel], State: q.state,
+			IsParent: q.name == rootQueue, Quotas: []fleet.Quota{{Limits: q.limits}},
+		}
+		if proportion {
+			pool.Weight = q.weight
+		}
+		c.pools[q.name] = pool
+		c.Pools = append(c.Pools, pool)
+	}
+	for _, q := range all {
+		if q.name == rootQueue {
+			continue
+		}
+		for _, parent := range []*fleet.Pool{c.pools[q.parent], c.pools[rootQueue]} {
+			if parent != nil && c.pools[q.name].SetParent(parent) {
+				break
+			}
+		}
+	}
+	c.applyNodeGroups(all)
+}
+
+// applyNodeGroups takes the nodegroup plugin to be in use if any queue names a
+// group. A queue that neither names nor inherits one gets the nodes of no group.
+func (c *Cluster) applyNodeGroups(all []*queue) {
+	own := map[*fleet.Pool]map[string]bool{}
+	for _, q := range all {
+		if q.nodeGroups != nil {
+			own[c.pools[q.name]] = q.nodeGroups
+		}
+	}
+	if len(own) == 0 {
+		return
+	}
+	nodesOf := map[string][]string{}
+	for _, node := range c.nodes {
+		group := node.Labels[nodeGroupLabel]
+		nodesOf[group] = append(nodesOf[group], node.Name)
+	}
+	ungrouped := map[string]bool{}
+	for _, name := range nodesOf[""] {
+		ungrouped[name] = true
+	}
+	for _, pool := range c.Pools {
+		ancestor := pool
+		for ancestor != nil && own[ancestor] == nil {
+			ancestor = ancestor.Parent
+		}
+		if ancestor == nil {
+			pool.NodeNames = ungrouped
+			continue
+		}
+		pool.NodeNames = map[string]bool{}
+		for group, allowed := range own[ancestor] {
+			if !allowed || group == "" {
+				continue
+			}
+			for _, name := range nodesOf[group] {
+				pool.NodeNames[name] = true
+			}
+			if !pool.IsParent {
+				c.groupUsers[group] = append(c.groupUsers[group], pool)
+			}
+		}
+	}
+}
+
+// DedicatedPool returns the leaf queue that alone may use a node's group, or nil.
+func (c *Cluster) DedicatedPool(node *fleet.Node) *fleet.Pool {
+	if users := c.groupUsers[node.Labels[nodeGroupLabel]]; len(users) == 1 {
+		return users[0]
+	}
+	return nil
+}
+
+// closure says how a queue takes no work; it is empty if it does, or nothing is known.
+func (c *Cluster) closure(name string) string {
+	if c.pools[name] == nil && c.view.Readable(queues) {
+		return fmt.Sprintf("queue %s does not exist", name)
+	}
+	for pool := c.pools[name]; pool != nil; pool = pool.Parent {
+		if pool.State != fleet.PoolOpen {
+			return fmt.Sprintf("queue %s is %s", pool.Name, pool.State)
+		}
+	}
+	return ""
+}
