@@ -2,6 +2,8 @@ package sim
 
 import (
 	"maps"
+	"path"
+	"strings"
 	"time"
 )
 
@@ -27,6 +29,12 @@ func newObject(apiVersion, kind, namespace, name string, created time.Time) obje
 func (o object) metadata() object { return o["metadata"].(object) }
 func (o object) name() string     { return o.metadata()["name"].(string) }
 func (o object) uid() string      { return o.metadata()["uid"].(string) }
+
+func (o object) key() Key {
+	namespace, _ := o.metadata()["namespace"].(string)
+	group, _ := path.Split(o["apiVersion"].(string))
+	return Key{strings.TrimSuffix(group, "/"), o["kind"].(string), namespace, o.name()}
+}
 
 func (o object) is(other object) bool { return o.uid() == other.uid() }
 

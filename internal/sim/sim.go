@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// Options choose a fleet. The zero value of each field is usable.
+// Options choose a fleet. All but Start may be left out.
 type Options struct {
 	Seed  uint64
 	Start time.Time // the moment from which the ages of standing jobs count back
@@ -33,8 +33,14 @@ type Options struct {
 
 // Change is an object that was created, updated or deleted.
 type Change struct {
+	Key
 	JSON    []byte
 	Deleted bool
+}
+
+// Key names an object.
+type Key struct {
+	Group, Kind, Namespace, Name string
 }
 
 // Fleet is a simulated cluster.
@@ -148,5 +154,5 @@ func (e *emitter) emit(o object, deleted bool) {
 	if err != nil {
 		panic(err) // an object holds nothing but strings, numbers and collections of them
 	}
-	e.stopped = !e.yield(Change{JSON: data, Deleted: deleted})
+	e.stopped = !e.yield(Change{Key: o.key(), JSON: data, Deleted: deleted})
 }

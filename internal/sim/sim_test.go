@@ -2,7 +2,6 @@ package sim
 
 import (
 	"bytes"
-	"encoding/json"
 	"maps"
 	"testing"
 	"time"
@@ -14,22 +13,13 @@ import (
 
 func start() time.Time { return time.Date(2026, 7, 1, 9, 0, 0, 0, time.UTC) }
 
-type identity struct{ APIVersion, Kind, Namespace, Name string }
-
 // mirror follows a fleet's changes, as an API server would.
-type mirror map[identity]string
+type mirror map[Key]string
 
 func (m mirror) follow(t *testing.T, f *Fleet, now time.Time) mirror {
 	t.Helper()
 	for change := range f.Advance(now) {
-		var o struct {
-			APIVersion, Kind string
-			Metadata         struct{ Namespace, Name string }
-		}
-		if err := json.Unmarshal(change.JSON, &o); err != nil {
-			t.Fatal(err)
-		}
-		id := identity{o.APIVersion, o.Kind, o.Metadata.Namespace, o.Metadata.Name}
+		id := change.Key
 		if !change.Deleted {
 			m[id] = string(change.JSON)
 			continue

@@ -83,6 +83,6 @@ func (n *node) servicePod(i int) object {
 }
 
 func (n *node) systemPod(owner object, suffix string, spec object) object {
-	pod := newObject("v1", "Pod", owner.metadata()["namespace"].(string), owner.name()+"-"+suffix, n.booted)
+	pod := newObject("v1", "Pod", owner.key().Namespace, owner.name()+"-"+suffix, n.booted)
 	return bind(pod.ownedBy(owner).with(object{"spec": admit(spec)}), n, running, n.booted, n.booted)
 }
