@@ -1,0 +1,104 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/price"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+// Fleet checks what Kubernetes and the schedulers show.
+func Fleet(l *ledger.Ledger) Section {
+	checks := slices.Concat(gpuChecks(l), schedulerChecks(l))
+	for _, source := range l.Sources {
+		if source.Malformed > 0 {
+			checks = append(checks, Check{
+				Warn,
+				fmt.Sprintf("skipped %s of the %s source", terminal.Count(source.Malformed, "unreadable item"), source.Source),
+				"the warnings on standard error name them",
+			})
+		}
+	}
+	return Section{"Fleet", checks}
+}
+
+func gpuChecks(l *ledger.Ledger) []Check {
+	if len(l.Nodes) == 0 {
+		return []Check{{Fail, "no node has GPUs", "check the context, and that NVIDIA's device plugin or DRA driver runs on the GPU nodes"}}
+	}
+	cards, modes := 0, map[string]bool{}
+	var short []string
+	for _, node := range l.Nodes {
+		cards += len(node.Cards)
+		for _, card := range node.Cards {
+			modes[string(card.Mode)] = true
+		}
+		if node.MissingCards > 0 {
+			short = append(short, node.Name)
+		}
+	}
+	checks := []Check{ok("%s on %s; modes: %s", terminal.Count(cards, "card"), terminal.Count(len(l.Nodes), "node"), keys(modes))}
+	if len(short) > 0 {
+		checks = append(checks, Check{Warn, "cards are missing from " + some(short), "compare nvidia-smi on the node with its capacity, and look for XID 79 in dmesg"})
+	}
+	return checks
+}
+
+func schedulerChecks(l *ledger.Ledger) []Check {
+	pools, workloads := map[string]int{}, map[string]int{}
+	for _, pool := range l.Pools {
+		pools[pool.Scheduler]++
+		workloads[pool.Scheduler] = 0
+	}
+	for _, w := range l.Workloads {
+		workloads[cmp.Or(w.Scheduler, "default-scheduler")]++
+	}
+	var checks []Check
+	for _, scheduler := range slices.Sorted(maps.Keys(workloads)) {
+		check := ok("%s: %s", scheduler, terminal.Count(workloads[scheduler], "GPU workload"))
+		switch {
+		case pools[scheduler] > 0:
+			check.Message += ", " + terminal.Count(pools[scheduler], "pool")
+		case scheduler == fleet.SchedulerVolcano || scheduler == fleet.SchedulerKueue:
+			check = Check{Warn, check.Message + ", but no queue is seen, so no wait is put down to a quota", "let gputally read the queues, or add them to the cluster files"}
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}
+
+// Prices checks that every model has a rate of its own.
+func Prices(l *ledger.Ledger, table *price.Table) Section {
+	byBasis := map[price.Basis][]string{}
+	models := slices.Sorted(maps.Keys(l.Rates))
+	for _, model := range models {
+		rate := l.Rates[model]
+		byBasis[rate.Basis] = append(byBasis[rate.Basis], fmt.Sprintf("%s %s/h", cmp.Or(model, "unknown model"), terminal.Dollars(rate.DollarsPerHour)))
+	}
+	checks := []Check{}
+	if own := byBasis[price.BasisFile]; len(own) > 0 {
+		checks = append(checks, ok("from the price file: %s", strings.Join(own, ", ")))
+	}
+	if builtin := byBasis[price.BasisBuiltin]; len(builtin) > 0 {
+		checks = append(checks, ok("AWS on-demand rates: %s", strings.Join(builtin, ", ")))
+	}
+	if guessed := byBasis[price.BasisDefault]; len(guessed) > 0 {
+		remedy := `give --prices.file a line for each, such as "A30: 1.25"`
+		if slices.Contains(models, "") {
+			remedy += "; a card's model comes from GPU Feature Discovery or from telemetry"
+		}
+		checks = append(checks, Check{Warn, "on the default rate: " + strings.Join(guessed, ", "), remedy})
+	}
+	if unused := table.Unused(models); len(unused) > 0 {
+		checks = append(checks, Check{Note, "the price file names models that no card has: " + terminal.List(unused, 8), "if one is meant for this fleet, spell it as above"})
+	}
+	return Section{"Prices", checks}
+}
+
+func keys(set map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(set)), ", ") }
