@@ -19,7 +19,7 @@ type Ledger struct {
 	ObservedSince time.Time
 	Sources       []fleet.SourceStatus
 
-	Books     []Book  // the sums of all nodes' entries
+	Books     []Book  // the sums of all nodes' entries; the activity that no holder explains is booked as free
 	Nodes     []*Node // only those with GPUs
 	Workloads []*Workload
 	Pools     []*Pool
@@ -125,6 +125,8 @@ type Entry struct {
 	Level          health.Level
 	ReservedCores  fleet.Value // of a vGPU slot, 0 to 1
 	ReservedMemory fleet.Value
+
+	usage *fleet.Usage // what Level is graded by; nil where that is not known
 }
 
 // Node is a node that has GPUs.
@@ -149,6 +151,9 @@ type Card struct {
 	Level          health.Level
 	Findings       []health.Finding
 	Entries        []*Entry // those known to be on this card
+
+	devices  []*device // the card itself, or its MIG instances
+	measured float64   // the part of the card that Activity stands for
 }
 
 // Workload is a workload with what it holds and why it waits.
@@ -164,6 +169,8 @@ type Workload struct {
 	Diagnosis *fit.Diagnosis // set if Wait is
 	BlockedBy []*Workload
 	Blocks    *Workload // the waiting workload that its release would help to start
+
+	pool *Pool // nil where it names none that exists
 }
 
 // Span is how widely a workload's GPUs are spread, against the least possible.

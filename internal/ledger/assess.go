@@ -1,0 +1,109 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/health"
+)
+
+// assess gives each card its activity and health, and each holding its level.
+func (j *join) assess(thresholds health.Thresholds, previous *Node) {
+	for _, card := range j.Cards {
+		card.Activity, card.measured = card.weighted(func(u *fleet.Usage) fleet.Value { return u.Activity })
+		card.ActivitySource = card.activitySource()
+		card.Findings = thresholds.Findings(card.Reading, j.unownedActivity(card, previous), j.now)
+
+		mean, _ := card.weighted(func(u *fleet.Usage) fleet.Value { return u.History.Mean })
+		card.Level = thresholds.Level(health.Subject{
+			Findings:     card.Findings,
+			Held:         slices.ContainsFunc(card.devices, func(d *device) bool { return d.held }),
+			MeanActivity: mean,
+			VideoBusy:    card.Reading.VideoBusy,
+			Temperature:  card.Reading.Temperature,
+		})
+	}
+	for _, e := range j.Entries {
+		if e.Pod == nil || e.Card == nil {
+			continue
+		}
+		subject := health.Subject{Findings: e.Card.Findings, Held: true, Temperature: e.Card.Reading.Temperature}
+		if e.usage != nil && e.usage.Activity.Known {
+			subject.MeanActivity, subject.VideoBusy = e.usage.History.Mean, e.usage.VideoBusy
+		}
+		e.Level = thresholds.Level(subject)
+	}
+}
+
+// weighted returns a value of the whole card, and the part of the card that it
+// stands for. MIG instances count by their share and slices in no instance as
+// 0, but an instance that has no reading does not count.
+func (c *Card) weighted(value func(*fleet.Usage) fleet.Value) (fleet.Value, float64) {
+	sum, part, known := 0.0, 1.0, false
+	for _, d := range c.devices {
+		share := d.share()
+		if v := value(d.usage); v.Known && d.usage.Activity.Known {
+			sum, known = sum+share*v.Number, true
+		} else {
+			part -= share
+		}
+	}
+	if !known || part < dust {
+		return fleet.Value{}, 0
+	}
+	return fleet.Known(min(sum/part, 1)), part
+}
+
+// share returns the device's part of its card.
+func (d *device) share() float64 {
+	if d.instance == nil {
+		return 1
+	}
+	profile := d.instance.Profile
+	if !profile.IsMIG() {
+		profile = d.advertised
+	}
+	return float64(max(profile.Slices, 1)) / float64(fleet.CardSlices(d.model))
+}
+
+func (c *Card) activitySource() fleet.ActivitySource {
+	for _, d := range c.devices {
+		if d.usage.Activity.Known {
+			return d.usage.ActivitySource
+		}
+	}
+	return ""
+}
+
+// unownedActivity returns the highest activity on a card that no pod can be the
+// cause of. Readings outlive a pod for a while, so a device that was just given up is spared.
+func (j *join) unownedActivity(card *Card, previous *Node) fleet.Value {
+	var highest fleet.Value
+	for _, d := range card.devices {
+		if d.mayBeHeld || j.outdated {
+			d.lastHeld = j.now
+			continue
+		}
+		d.lastHeld = previous.lastHeld(d)
+		if j.now.Sub(d.lastHeld) > fleet.StaleAfter && d.usage.Activity.Number > highest.Number {
+			highest = d.usage.Activity
+		}
+	}
+	return highest
+}
+
+// lastHeld returns when some pod could last have held the like of a device.
+func (n *Node) lastHeld(like *device) time.Time {
+	if n == nil {
+		return time.Time{}
+	}
+	for _, card := range n.Cards {
+		for _, d := range card.devices {
+			if card.Index == like.card.Index && d.instanceID() == like.instanceID() {
+				return d.lastHeld
+			}
+		}
+	}
+	return time.Time{}
+}

@@ -1,0 +1,139 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+// unknownModel stands in where neither labels nor telemetry name the model.
+const unknownModel = "unknown"
+
+// join works out one node's cards and entries.
+type join struct {
+	*Node
+	judge
+	owners map[*fleet.Pod]*Workload
+
+	unmatched []*Card // cards in telemetry that nothing advertised has been matched to
+}
+
+// enter books everything that the node advertises.
+func (j *join) enter(readings []*fleet.Reading) {
+	reporting := j.addReported(readings)
+	advertised := j.enterVGPUs() + j.enterDRA()
+	advertised += j.enterOffers(advertised, reporting)
+
+	expected := max(j.Node.Node.Cards, advertised)
+	shown := advertised
+	if j.TelemetryUp = reporting > 0; j.TelemetryUp {
+		shown = min(shown, reporting)
+	}
+	j.MissingCards = expected - shown
+
+	for _, card := range j.Cards {
+		card.Mode = cmp.Or(card.Mode, fleet.ModeFull)
+	}
+	slices.SortFunc(j.Cards, func(a, b *Card) int { return a.Index - b.Index })
+}
+
+// addReported adds a card for each reading, and returns how many are fresh.
+func (j *join) addReported(readings []*fleet.Reading) (fresh int) {
+	// A fresh reading has the first right to its index: the stale one is of a
+	// card that was replaced, or that fell off the bus before the rest were renumbered.
+	for _, stale := range []bool{false, true} {
+		for _, r := range readings {
+			if r.Stale != stale {
+				continue
+			}
+			if !stale {
+				fresh++
+			}
+			switch {
+			case !j.indexTaken(r.Index):
+				j.addCard(r.Index, r)
+			case !stale:
+				j.addCard(j.lowestUnusedIndex(), r)
+			}
+		}
+	}
+	j.unmatched = slices.Clone(j.Cards)
+	return fresh
+}
+
+func (j *join) addCard(index int, r *fleet.Reading) *Card {
+	card := &Card{Node: j.Node, Index: index, UUID: r.UUID, Model: cmp.Or(r.Model, j.model()), Reading: r}
+	for i := range r.Instances {
+		instance := &r.Instances[i]
+		card.devices = append(card.devices, &device{card: card, model: card.Model, instance: instance, usage: &instance.Usage})
+	}
+	if len(card.devices) == 0 {
+		card.devices = []*device{{card: card, model: card.Model, usage: &r.Usage}}
+	}
+	j.Cards = append(j.Cards, card)
+	return card
+}
+
+// addSilentCard adds a card that telemetry does not show.
+func (j *join) addSilentCard(uuid, model string) *Card {
+	return j.addCard(j.lowestUnusedIndex(), &fleet.Reading{UUID: uuid, Model: model})
+}
+
+// takeCard returns the card of an advertised UUID or, without one, index.
+func (j *join) takeCard(uuid string, index int, model string) *Card {
+	i := slices.IndexFunc(j.unmatched, func(c *Card) bool {
+		return uuid != "" && c.UUID == uuid || uuid == "" && c.Index == index
+	})
+	if i < 0 {
+		return j.addSilentCard(uuid, model)
+	}
+	card := j.unmatched[i]
+	j.unmatched = slices.Delete(j.unmatched, i, i+1)
+	if card.Reading.Model == "" && model != "" {
+		card.Model = model
+		for _, d := range card.devices {
+			d.model = model
+		}
+	}
+	return card
+}
+
+// model returns the model of a card that telemetry does not name.
+func (j *join) model() string {
+	if j.Model == "" && len(j.Cards) > 0 {
+		return j.Cards[0].Model
+	}
+	return cmp.Or(j.Model, unknownModel)
+}
+
+func (j *join) indexTaken(index int) bool {
+	return slices.ContainsFunc(j.Cards, func(c *Card) bool { return c.Index == index })
+}
+
+func (j *join) lowestUnusedIndex() int {
+	index := 0
+	for j.indexTaken(index) {
+		index++
+	}
+	return index
+}
+
+func (c *Card) hasInstances() bool { return len(c.Reading.Instances) > 0 }
+
+// addEntry books an amount. Held units go to their pod's workload.
+func (j *join) addEntry(e Entry) *Entry {
+	e.Node = j.Node
+	if e.Workload = j.owners[e.Pod]; e.Workload != nil {
+		e.Project, e.Pool = e.Workload.Project, e.Workload.Pool
+	}
+	j.Entries = append(j.Entries, &e)
+	return &e
+}
+
+// addRest books a part of a card that no unit stands for.
+func (j *join) addRest(mode fleet.Mode, model string, card *Card, gpus float64) {
+	if gpus > dust {
+		j.addEntry(Entry{Account: Account{State: Unavailable, Mode: mode, Model: model}, Amount: Amount{GPUs: gpus}, Card: card})
+	}
+}

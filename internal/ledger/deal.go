@@ -1,0 +1,218 @@
+package ledger
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+// entitlement is the units of one resource that a pool has a right to and does not use.
+type entitlement struct {
+	pool   *Pool
+	flavor *fleet.Flavor
+	claim  Claim
+	unused int
+}
+
+func (e *entitlement) covers(node *Node) bool {
+	if names := e.pool.NodeNames; names != nil && !names[node.Name] {
+		return false
+	}
+	if e.flavor != nil {
+		for key, value := range e.flavor.NodeLabels {
+			if node.Labels[key] != value {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// lot is free units of one resource that the same entitlements cover.
+type lot struct {
+	entitled []*entitlement
+	entries  []*Entry
+}
+
+// dealFreeUnits gives free units to the pool that their node is dedicated to,
+// and the rest to pools with unused entitlement.
+func (l *Ledger) dealFreeUnits() {
+	entitlements := l.entitlements()
+	var undealt []*Entry
+	for _, node := range l.Nodes {
+		for _, e := range node.Entries {
+			switch {
+			case e.State == Free && node.DedicatedTo != nil:
+				e.Pool, e.Project, e.Claim = node.DedicatedTo.Name, node.DedicatedTo.Project, ClaimDedicated
+				use(entitlements[e.Resource], node.DedicatedTo, nil, e)
+			case e.State == Free:
+				undealt = append(undealt, e)
+			case e.Workload != nil && e.Workload.pool != nil:
+				use(entitlements[e.Resource], e.Workload.pool.Pool, e.Workload.Charges, e)
+			}
+		}
+	}
+	for _, lot := range lotsOf(undealt, entitlements) {
+		lot.deal()
+	}
+}
+
+// entitlements returns the entitlements by resource. A pool's is the first
+// limit that it sets, of guarantee (or nominal quota), deserved and capability.
+func (l *Ledger) entitlements() map[string][]*entitlement {
+	grounds := []struct {
+		limit fleet.Limit
+		claim Claim
+	}{
+		{fleet.LimitNominal, ClaimGuarantee},
+		{fleet.LimitGuarantee, ClaimGuarantee},
+		{fleet.LimitDeserved, ClaimDeserved},
+		{fleet.LimitCapability, ClaimCapability},
+	}
+	all := map[string][]*entitlement{}
+	for _, pool := range l.Pools {
+		if pool.IsParent {
+			continue
+		}
+		for _, quota := range pool.Quotas {
+			settled := map[string]bool{}
+			for _, ground := range grounds {
+				for resource, amount := range quota.Limits[ground.limit] {
+					if amount > 0 && !settled[resource] && fleet.IsGPUResource(resource) {
+						settled[resource] = true
+						all[resource] = append(all[resource], &entitlement{pool, quota.Flavor, ground.claim, int(min(amount, mostEntitled))})
+					}
+				}
+			}
+		}
+	}
+	return all
+}
+
+// mostEntitled keeps the arithmetic of shares from overflowing on a quota that means "no limit".
+const mostEntitled = 1 << 30
+
+// use takes an entry off its pool's entitlement: in the flavor that it is
+// charged to, if the pool has several on that node.
+func use(entitlements []*entitlement, pool *fleet.Pool, charges []fleet.Charge, e *Entry) {
+	var chosen *entitlement
+	for _, candidate := range entitlements {
+		if candidate.pool.Pool != pool || candidate.flavor != nil && !candidate.covers(e.Node) {
+			continue
+		}
+		if chosen == nil || slices.ContainsFunc(charges, func(c fleet.Charge) bool { return c.Flavor == candidate.flavor }) {
+			chosen = candidate
+		}
+	}
+	if chosen != nil {
+		chosen.unused = max(chosen.unused-e.Units, 0)
+	}
+}
+
+// lotsOf groups free entries. Those that the fewest pools can use come first, so
+// that a pool is not dealt what others need while it leaves its own nodes unclaimed.
+func lotsOf(free []*Entry, entitlements map[string][]*entitlement) []*lot {
+	var lots []*lot
+	var current *lot
+	byKey := map[string]*lot{}
+	for i, e := range free {
+		if i == 0 || e.Node != free[i-1].Node || e.Resource != free[i-1].Resource {
+			key := []byte(e.Resource)
+			var entitled []*entitlement
+			for k, candidate := range entitlements[e.Resource] {
+				if candidate.unused > 0 && candidate.covers(e.Node) {
+					entitled = append(entitled, candidate)
+					key = strconv.AppendInt(append(key, ' '), int64(k), 10)
+				}
+			}
+			if current = byKey[string(key)]; current == nil {
+				current = &lot{entitled: entitled}
+				byKey[string(key)], lots = current, append(lots, current)
+			}
+		}
+		current.entries = append(current.entries, e)
+	}
+	slices.SortStableFunc(lots, func(a, b *lot) int { return cmp.Compare(len(a.entitled), len(b.entitled)) })
+	return lots
+}
+
+// deal divides the lot, and each model in it alike, so that no pool is billed
+// for the dear cards while another gets the cheap ones.
+func (l *lot) deal() {
+	byModel, units, total := map[string][]*Entry{}, map[string]int{}, 0
+	for _, e := range l.entries {
+		byModel[e.Model] = append(byModel[e.Model], e)
+		units[e.Model] += e.Units
+		total += e.Units
+	}
+	// One more place stands for nobody, and takes what exceeds all entitlements.
+	wants := make([]int, len(l.entitled)+1)
+	for i, e := range l.entitled {
+		wants[i] = e.unused
+	}
+	wants[len(l.entitled)] = max(total-sum(wants), 0)
+	due := apportion(total, wants)
+
+	for _, model := range slices.Sorted(maps.Keys(byModel)) {
+		entries := byModel[model]
+		for i, n := range apportion(units[model], due) {
+			due[i] -= n
+			if i < len(l.entitled) {
+				entries = l.entitled[i].take(entries, n)
+			}
+		}
+	}
+}
+
+// take claims units from the front of entries, and returns the rest.
+func (e *entitlement) take(entries []*Entry, units int) []*Entry {
+	e.unused -= units
+	for units > 0 {
+		taken := entries[0]
+		if taken.Units > units {
+			taken = taken.split(units)
+		} else {
+			entries = entries[1:]
+		}
+		taken.Pool, taken.Project, taken.Claim = e.pool.Name, e.pool.Project, e.claim
+		units -= taken.Units
+	}
+	return entries
+}
+
+// split moves some units of a free entry into a new one on the same node.
+func (e *Entry) split(units int) *Entry {
+	part := *e
+	part.Units, part.GPUs = units, e.GPUs*float64(units)/float64(e.Units)
+	e.Units, e.GPUs = e.Units-units, e.GPUs-part.GPUs
+	e.Node.Entries = append(e.Node.Entries, &part)
+	return &part
+}
+
+// apportion divides whole units in proportion to weights, by largest remainder.
+func apportion(units int, weights []int) []int {
+	parts, total := make([]int, len(weights)), sum(weights)
+	if total == 0 {
+		return parts
+	}
+	order := make([]int, len(weights))
+	for i, weight := range weights {
+		order[i], parts[i] = i, units*weight/total
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(units*weights[b]%total, units*weights[a]%total) })
+	for _, i := range order[:units-sum(parts)] {
+		parts[i]++
+	}
+	return parts
+}
+
+func sum(numbers []int) int {
+	total := 0
+	for _, n := range numbers {
+		total += n
+	}
+	return total
+}

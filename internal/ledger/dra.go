@@ -1,0 +1,67 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+// enterDRA books the node's DRA devices, and returns on how many cards they lie.
+func (j *join) enterDRA() int {
+	var seen []string
+	for _, d := range j.Devices {
+		if slices.Contains(seen, d.CardUUID) {
+			continue
+		}
+		seen = append(seen, d.CardUUID)
+
+		card := j.takeCard(d.CardUUID, -1, d.Model)
+		supplies := j.draSupplies(d.CardUUID)
+		if !d.Profile.IsMIG() {
+			supplies[0].devices = card.devices[:1]
+			j.enterSupplies(supplies[:1])
+			continue
+		}
+		j.stockInstances(supplies, []*Card{card})
+		j.enterSupplies(supplies)
+		j.addUnslicedRest(supplies, []*Card{card})
+	}
+	return len(seen)
+}
+
+// draSupplies groups a card's devices by profile. A claim names its card, but
+// not its instance in DCGM's terms, and the exporter's pod labels can be on the
+// wrong instance of a claimed card, so they are not trusted.
+func (j *join) draSupplies(uuid string) []*supply {
+	var supplies []*supply
+	for _, d := range j.Devices {
+		if d.CardUUID != uuid {
+			continue
+		}
+		i := slices.IndexFunc(supplies, func(s *supply) bool { return s.Profile == d.Profile })
+		if i < 0 {
+			offer := fleet.Offer{Resource: fleet.ResourceDRAGPU, Mode: fleet.ModeFull, Profile: d.Profile, Replicas: 1}
+			if d.Profile.IsMIG() {
+				offer.Resource, offer.Mode = fleet.ResourceDRAMIG, fleet.ModeMIG
+			}
+			i, supplies = len(supplies), append(supplies, &supply{Offer: offer})
+		}
+		s := supplies[i]
+		s.Capacity++
+		if !d.Tainted || d.Holder != nil {
+			s.Allocatable++
+		}
+		if d.Holder != nil {
+			s.addHolder(d.Holder)
+		}
+	}
+	return supplies
+}
+
+func (s *supply) addHolder(pod *fleet.Pod) {
+	if i := slices.IndexFunc(s.holders, func(h holder) bool { return h.pod == pod }); i >= 0 {
+		s.holders[i].units++
+		return
+	}
+	s.holders = append(s.holders, holder{pod: pod, units: 1})
+}

@@ -1,0 +1,183 @@
+package ledger
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+// enterOffers books what the device plugin advertises, and returns on how many
+// cards that lies. elsewhere is the number of cards advertised in other ways.
+func (j *join) enterOffers(elsewhere, reporting int) int {
+	var whole, mig []*supply
+	for _, offer := range j.Offers {
+		s := &supply{Offer: offer, trustLabels: true}
+		for _, pod := range j.Pods {
+			if units := int(pod.Shape.Requests[offer.Resource]); units > 0 {
+				s.holders = append(s.holders, holder{pod: pod, units: units})
+			}
+		}
+		if offer.Profile.IsMIG() {
+			mig = append(mig, s)
+		} else {
+			whole = append(whole, s)
+		}
+	}
+
+	wholeCards := deviceCount(whole)
+	spare := j.stockWholeCards(whole, wholeCards)
+	migCards := j.countMIGCards(mig, elsewhere+wholeCards, reporting)
+	cards := j.takeMIGCards(migCards, spare)
+	j.stockInstances(mig, cards)
+
+	j.enterSupplies(slices.Concat(whole, mig))
+	if migCards > 0 {
+		j.addUnslicedRest(mig, cards[:migCards])
+	}
+	return wholeCards + migCards
+}
+
+// stockWholeCards gives the supplies their cards, and returns those that
+// telemetry shows beyond their number.
+func (j *join) stockWholeCards(supplies []*supply, count int) (spare []*Card) {
+	var cards []*Card
+	for _, card := range j.unmatched {
+		if !card.hasInstances() {
+			cards = append(cards, card)
+		}
+	}
+	for len(cards) < count {
+		cards = append(cards, j.addSilentCard("", ""))
+	}
+	for _, s := range supplies {
+		for _, card := range cards {
+			s.devices = append(s.devices, card.devices[0])
+		}
+	}
+	return cards[count:]
+}
+
+// countMIGCards returns the number of cards that are in MIG mode. Instances do
+// not tell it, since a card need not be filled with them.
+func (j *join) countMIGCards(supplies []*supply, otherCards, reporting int) int {
+	if j.MIGInvalid {
+		return len(j.unmatched)
+	}
+	if len(supplies) == 0 {
+		return 0
+	}
+	least, slicesUsed := 0, 0.0
+	for _, s := range supplies {
+		least = max(least, ceilDiv(s.deviceCount(), fleet.MostPerCard(j.model(), s.Profile)))
+		slicesUsed += float64(s.Capacity) * s.share(j.model())
+	}
+	least = max(least, int(math.Ceil(slicesUsed-dust)))
+
+	labelled := j.Node.Node.Cards - otherCards
+	switch {
+	case least == 0:
+		return 0
+	case reporting > 0 && (j.CardsInferred || labelled <= 0):
+		return max(least, reporting-otherCards)
+	case reporting > 0:
+		return max(least, min(labelled, reporting-otherCards))
+	case j.CardsInferred:
+		return least
+	}
+	return max(least, labelled)
+}
+
+// takeMIGCards returns at least count cards: those on which telemetry shows
+// instances, then those that it shows without, then those that it does not show.
+func (j *join) takeMIGCards(count int, spare []*Card) []*Card {
+	var cards []*Card
+	for _, card := range j.unmatched {
+		if card.hasInstances() {
+			cards = append(cards, card)
+		}
+	}
+	cards = append(cards, spare[:min(len(spare), max(count-len(cards), 0))]...)
+	for len(cards) < count {
+		cards = append(cards, j.addSilentCard("", ""))
+	}
+	return cards
+}
+
+// stockInstances gives each supply the instances of its profile.
+func (j *join) stockInstances(supplies []*supply, cards []*Card) {
+	for _, card := range cards {
+		for _, d := range card.devices {
+			if d.instance != nil {
+				for _, s := range closestSupplies(supplies, d) {
+					s.devices, d.advertised = append(s.devices, d), s.Profile
+				}
+			}
+		}
+	}
+	for _, s := range supplies {
+		silent := device{model: j.model(), usage: &fleet.Usage{}}
+		if len(cards) > 0 {
+			silent.model = cards[0].Model
+		}
+		if len(cards) == 1 {
+			silent.card = cards[0]
+		}
+		for len(s.devices) < s.deviceCount() {
+			s.devices = append(s.devices, new(silent))
+		}
+	}
+	for _, card := range cards {
+		if len(supplies) == 1 {
+			card.Mode = supplies[0].Mode
+		} else {
+			card.Mode = fleet.ModeMIG
+		}
+	}
+}
+
+// closestSupplies returns the supplies that an instance could belong to. The
+// exporter may round a profile's memory another way, or not name it at all.
+func closestSupplies(supplies []*supply, d *device) []*supply {
+	profile := d.instance.Profile
+	distance := func(s *supply) float64 {
+		switch {
+		case !profile.IsMIG() && d.usage.MemoryTotal.Known:
+			return math.Abs(float64(s.Profile.Memory) - d.usage.MemoryTotal.Number/(1<<30))
+		case !profile.IsMIG(), s.Profile.Name == profile.Name:
+			return 0
+		case s.Profile.Slices != profile.Slices:
+			return math.Inf(1)
+		}
+		return 1 + math.Abs(float64(s.Profile.Memory-profile.Memory))
+	}
+	if len(supplies) == 0 {
+		return nil
+	}
+	least := distance(slices.MinFunc(supplies, func(a, b *supply) int { return cmp.Compare(distance(a), distance(b)) }))
+	return slices.DeleteFunc(slices.Clone(supplies), func(s *supply) bool { return distance(s) > least || math.IsInf(least, 1) })
+}
+
+// addUnslicedRest books the slices of MIG cards that are in no instance.
+func (j *join) addUnslicedRest(supplies []*supply, cards []*Card) {
+	model, rest := cards[0].Model, float64(len(cards))
+	for _, s := range supplies {
+		rest -= float64(max(s.Capacity, s.heldUnits())) * s.share(model)
+	}
+	var card *Card
+	if len(cards) == 1 {
+		card = cards[0]
+	}
+	j.addRest(fleet.ModeMIG, model, card, rest)
+}
+
+func deviceCount(supplies []*supply) int {
+	count := 0
+	for _, s := range supplies {
+		count += s.deviceCount()
+	}
+	return count
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,97 @@
+package ledger
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+// The sizes of segments that lie within a node, and within a topology domain.
+var (
+	nodeSegmentSizes   = []int{1, 2, 4, 8}
+	domainSegmentSizes = []int{16, 32, 64}
+)
+
+// stock is the full cards of one model in one node or domain.
+type stock struct {
+	total, free, unhealthy int
+	preemptible            map[*Pool]int
+}
+
+func (l *Ledger) countSegments() {
+	top := l.topPriorities()
+	l.countSegmentsWithin(func(n *Node) string { return n.Name }, nodeSegmentSizes, top)
+	l.countSegmentsWithin(func(n *Node) string { return n.Domain }, domainSegmentSizes, top)
+}
+
+func (l *Ledger) countSegmentsWithin(placeOf func(*Node) string, sizes []int, top map[*Pool]int32) {
+	stocks := map[string]map[string]*stock{} // by model and place
+	for _, node := range l.Nodes {
+		place := placeOf(node)
+		for _, e := range node.Entries {
+			if e.Mode != fleet.ModeFull {
+				continue
+			}
+			if stocks[e.Model] == nil {
+				stocks[e.Model] = map[string]*stock{}
+			}
+			if stocks[e.Model][place] == nil {
+				stocks[e.Model][place] = &stock{}
+			}
+			stocks[e.Model][place].add(e, top)
+		}
+	}
+	for _, model := range slices.Sorted(maps.Keys(stocks)) {
+		for _, size := range sizes {
+			l.Segments = append(l.Segments, segmentOf(model, size, stocks[model]))
+		}
+	}
+}
+
+func (s *stock) add(e *Entry, top map[*Pool]int32) {
+	s.total += e.Units
+	switch w := e.Workload; {
+	case e.State == Free:
+		s.free += e.Units
+	case !e.Node.Schedulable():
+		if !e.State.Held() {
+			s.unhealthy += e.Units
+		}
+	case w != nil && w.pool != nil && w.Priority < top[w.pool]:
+		if s.preemptible == nil {
+			s.preemptible = map[*Pool]int{}
+		}
+		s.preemptible[w.pool] += e.Units
+	}
+}
+
+func segmentOf(model string, size int, stocks map[string]*stock) Segment {
+	segment := Segment{Model: model, Size: size, Preemptible: map[*Pool]int{}}
+	for _, s := range stocks {
+		segment.Total += s.total / size
+		segment.Free += s.free / size
+		segment.Unhealthy += s.unhealthy / size
+		for pool, cards := range s.preemptible {
+			segment.Preemptible[pool] += (s.free+cards)/size - s.free/size
+		}
+	}
+	for pool := range segment.Preemptible {
+		segment.Preemptible[pool] += segment.Free
+	}
+	return segment
+}
+
+// topPriorities returns each pool's highest priority, among the workloads that run or wait.
+func (l *Ledger) topPriorities() map[*Pool]int32 {
+	top := map[*Pool]int32{}
+	for _, w := range l.Workloads {
+		if w.pool == nil || w.Wait == nil && len(w.Entries) == 0 {
+			continue
+		}
+		if priority, seen := top[w.pool]; !seen || w.Priority > priority {
+			top[w.pool] = w.Priority
+		}
+	}
+	return top
+}

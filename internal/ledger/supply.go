@@ -1,0 +1,153 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+// supply is units of one kind, the devices that they could lie on, and the pods
+// that hold some. Kubernetes gives the numbers; which pod has which device is
+// for telemetry to say, and often it does not.
+type supply struct {
+	fleet.Offer
+	devices     []*device
+	holders     []holder
+	trustLabels bool
+}
+
+type holder struct {
+	pod    *fleet.Pod
+	units  int
+	placed int // of units, those whose device is known
+}
+
+func (h holder) unplaced() int { return h.units - h.placed }
+
+// perDevice returns the number of units on one device.
+func (s *supply) perDevice() int {
+	units := max(s.Replicas, 1)
+	if s.Profile.Compute > 0 {
+		units *= max(s.Profile.Slices/s.Profile.Compute, 1)
+	}
+	return units
+}
+
+func (s *supply) exclusive() bool { return s.perDevice() == 1 }
+
+func (s *supply) deviceCount() int { return ceilDiv(s.Capacity, s.perDevice()) }
+
+// share returns one unit's part of a card.
+func (s *supply) share(model string) float64 {
+	part := 1.0
+	if p := s.Profile; p.Compute > 0 {
+		part = float64(p.Compute) / float64(fleet.CardSlices(model))
+	} else if p.IsMIG() {
+		part = float64(p.Slices) / float64(fleet.CardSlices(model))
+	}
+	return part / float64(max(s.Replicas, 1))
+}
+
+func (s *supply) heldUnits() int {
+	units := 0
+	for _, h := range s.holders {
+		units += h.units
+	}
+	return units
+}
+
+// hasRoomOn reports whether a device has a unit that no pod is known to hold.
+func (s *supply) hasRoomOn(d *device) bool {
+	return d.placed < s.perDevice() && (d.supply == nil || d.supply == s)
+}
+
+// open returns the devices that have room.
+func (s *supply) open() []*device {
+	return slices.DeleteFunc(slices.Clone(s.devices), func(d *device) bool { return !s.hasRoomOn(d) })
+}
+
+func (j *join) enterSupplies(supplies []*supply) {
+	// Supplies can have devices in common, so all labels are read before any guess is made.
+	for _, s := range supplies {
+		if s.trustLabels {
+			j.placeByLabels(s)
+		}
+	}
+	for _, s := range supplies {
+		certain := j.enterUnplaced(s)
+		j.enterUnheld(s, certain)
+		for _, d := range s.devices {
+			if d.card != nil && d.card.Mode == "" && d.supply == nil {
+				d.card.Mode = s.Mode
+			}
+		}
+	}
+}
+
+// enterUnheld books the free and the unavailable units. certain says that every
+// holder's device is known.
+func (j *join) enterUnheld(s *supply, certain bool) {
+	held := s.heldUnits()
+	unheld := max(s.Capacity-held, 0)
+	free := min(max(s.Allocatable-held, 0), unheld)
+	if !j.Schedulable() {
+		free = 0
+	}
+
+	open, room, silentRoom := s.open(), 0, 0
+	silent := func(d *device) bool { return j.TelemetryUp && !d.usage.Activity.Known }
+	for _, d := range open {
+		room += s.perDevice() - d.placed
+		if silent(d) {
+			silentRoom += s.perDevice() - d.placed
+		}
+	}
+	// Kubernetes does not say which device it took out of allocatable. One that
+	// has dropped out of telemetry is the only safe guess.
+	if !certain || room != unheld || free != 0 && free != unheld && silentRoom != unheld-free {
+		j.enterSomewhere(s, Free, nil, free)
+		j.enterSomewhere(s, Unavailable, nil, unheld-free)
+		return
+	}
+	for _, d := range open {
+		state := Free
+		if free == 0 || free < unheld && silent(d) {
+			state = Unavailable
+		}
+		d.locate(j.enterUnits(s, d.model, state, nil, s.perDevice()-d.placed))
+	}
+}
+
+// enterSomewhere books units whose devices are not known. Each still takes up
+// the room of some device, for its model: a node can have two.
+func (j *join) enterSomewhere(s *supply, state State, pod *fleet.Pod, units int) []*Entry {
+	byModel := map[string]*Entry{}
+	var entries []*Entry
+	book := func(model string, n int) {
+		units -= n
+		if e := byModel[model]; e != nil {
+			e.Add(Amount{Units: n, GPUs: float64(n) * s.share(model)})
+		} else if n > 0 {
+			byModel[model] = j.enterUnits(s, model, state, pod, n)
+			entries = append(entries, byModel[model])
+		}
+	}
+	for _, d := range s.open() {
+		n := min(units, max(s.perDevice()-d.booked, 0))
+		d.booked += n
+		book(d.model, n)
+	}
+	// Pods keep their units when a card leaves the node's capacity.
+	book(j.model(), units)
+	return entries
+}
+
+func (j *join) enterUnits(s *supply, model string, state State, pod *fleet.Pod, units int) *Entry {
+	return j.addEntry(Entry{
+		Account:  Account{State: state, Mode: s.Mode, Model: model},
+		Amount:   Amount{Units: units, GPUs: float64(units) * s.share(model)},
+		Resource: s.Resource,
+		Profile:  s.Profile.Name,
+		Pod:      pod,
+	})
+}

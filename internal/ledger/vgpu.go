@@ -1,0 +1,152 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+// vgpuCard is a card that is given out in slots, with those that are held.
+type vgpuCard struct {
+	fleet.VGPUCard
+	card  *Card
+	slots []heldSlot
+}
+
+type heldSlot struct {
+	fleet.Slot
+	pod     *fleet.Pod
+	guessed bool // its card is not known, and it is counted on the emptiest
+}
+
+// enterVGPUs books the node's vGPU cards, and returns their number.
+func (j *join) enterVGPUs() int {
+	if len(j.VGPUCards) == 0 {
+		return 0
+	}
+	cards := make([]*vgpuCard, len(j.VGPUCards))
+	var all []*device
+	for i, v := range j.VGPUCards {
+		cards[i] = &vgpuCard{VGPUCard: v, card: j.takeCard(v.UUID, i, v.Model)}
+		cards[i].card.Mode = fleet.ModeVGPU
+		all = append(all, cards[i].card.devices...)
+	}
+	for _, pod := range j.Pods {
+		for _, slot := range pod.Slots {
+			card, guessed := cardOf(slot, cards)
+			card.slots = append(card.slots, heldSlot{slot, pod, guessed})
+		}
+	}
+	for _, card := range cards {
+		j.enterSlots(card, all)
+	}
+	return len(cards)
+}
+
+func cardOf(slot fleet.Slot, cards []*vgpuCard) (card *vgpuCard, guessed bool) {
+	for i, card := range cards {
+		if slot.UUID != "" && slot.UUID == card.UUID || slot.UUID == "" && slot.Index == i {
+			return card, false
+		}
+	}
+	emptiest := slices.MinFunc(cards, func(a, b *vgpuCard) int { return cmp.Compare(len(a.slots), len(b.slots)) })
+	return emptiest, len(cards) > 1 || slot.UUID != ""
+}
+
+func (j *join) enterSlots(c *vgpuCard, nodeDevices []*device) {
+	var shares, memory float64
+	cores := 0
+	for _, slot := range c.slots {
+		shares += c.share(slot.Slot)
+		memory += c.memoryPart(slot.Slot)
+		cores += slot.Cores
+	}
+	for _, slot := range c.slots {
+		j.enterSlot(c, slot, c.share(slot.Slot)/max(shares, 1), nodeDevices)
+	}
+
+	rest, unheld := max(1-shares, 0), c.Slots-len(c.slots)
+	if unheld <= 0 || cores >= cmp.Or(c.Cores, 100) || memory >= 1-dust {
+		j.addRest(fleet.ModeVGPU, c.card.Model, c.card, rest)
+		return
+	}
+	state := Free
+	if !c.Healthy || !j.Schedulable() {
+		state = Unavailable
+	}
+	j.addEntry(Entry{
+		Account:  Account{State: state, Mode: fleet.ModeVGPU, Model: c.card.Model},
+		Amount:   Amount{Units: unheld, GPUs: rest},
+		Card:     c.card,
+		Resource: c.Resource,
+	})
+}
+
+func (j *join) enterSlot(c *vgpuCard, slot heldSlot, share float64, nodeDevices []*device) {
+	devices := c.devicesOf(slot.Slot)
+	state := j.stateAmong(devices, slot.pod, len(devices))
+	if slot.guessed {
+		devices = nodeDevices
+		state = j.stateAmong(devices, slot.pod, len(devices))
+	}
+	if slot.guessed && slot.UUID != "" {
+		// It names a card that the node no longer lists, so the others say nothing of it.
+		devices, state = nil, Unknown
+	}
+	e := j.addEntry(Entry{
+		Account:        Account{State: state, Mode: fleet.ModeVGPU, Model: c.card.Model},
+		Amount:         Amount{Units: 1, GPUs: share},
+		Resource:       c.Resource,
+		Profile:        slot.Profile.Name,
+		Pod:            slot.pod,
+		ReservedCores:  fleet.Known(float64(slot.Cores) / 100),
+		ReservedMemory: fleet.Known(c.memoryPart(slot.Slot)),
+	})
+	if !slot.guessed {
+		e.Card = c.card
+	}
+	if len(devices) == 1 && !slot.guessed {
+		e.observeOn(devices[0], false)
+		return
+	}
+	e.observeAmong(devices, false, false)
+	for _, d := range devices {
+		d.mayBeHeld = true
+		d.held = d.held || d.usage.Busy || !slot.guessed
+	}
+}
+
+// devicesOf returns the devices of the card that a slot could be on: in MIG
+// mode the instances of its size, else the card.
+func (c *vgpuCard) devicesOf(slot fleet.Slot) []*device {
+	if !slot.Profile.IsMIG() || !c.card.hasInstances() {
+		return c.card.devices
+	}
+	return slices.DeleteFunc(slices.Clone(c.card.devices), func(d *device) bool {
+		return d.instance.Profile.IsMIG() && d.instance.Profile.Slices != slot.Profile.Slices
+	})
+}
+
+// share returns a slot's part of the card, before the card's are scaled to at most 1.
+func (c *vgpuCard) share(slot fleet.Slot) float64 {
+	switch {
+	case slot.Profile.IsMIG():
+		return float64(slot.Profile.Slices) / float64(fleet.CardSlices(c.card.Model))
+	case slot.Cores > 0:
+		return float64(slot.Cores) / 100
+	}
+	return c.memoryPart(slot)
+}
+
+func (c *vgpuCard) memoryPart(slot fleet.Slot) float64 {
+	switch {
+	case slot.Memory > 0 && c.Memory > 0:
+		return min(float64(slot.Memory)/float64(c.Memory), 1)
+	case slot.MemoryPercent > 0:
+		return min(float64(slot.MemoryPercent)/100, 1)
+	case slot.Profile.IsMIG():
+		return c.share(slot)
+	}
+	return 1
+}

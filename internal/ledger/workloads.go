@@ -1,0 +1,82 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gputally/gputally/internal/fit"
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+// openWorkloads lists the workloads, and returns each pod's.
+func (l *Ledger) openWorkloads(snapshot *fleet.Snapshot) map[*fleet.Pod]*Workload {
+	owners := make(map[*fleet.Pod]*Workload, len(snapshot.Workloads))
+	l.Workloads = make([]*Workload, len(snapshot.Workloads))
+	for i, w := range snapshot.Workloads {
+		l.Workloads[i] = &Workload{Workload: w, State: w.State}
+		for _, pod := range w.Pods {
+			owners[pod] = l.Workloads[i]
+		}
+	}
+	return owners
+}
+
+// closeWorkloads sums up each workload's entries.
+func (l *Ledger) closeWorkloads() {
+	room := l.largestRoom()
+	for _, w := range l.Workloads {
+		allIdle := len(w.Entries) > 0
+		for _, e := range w.Entries {
+			w.Held.Add(e.Amount)
+			w.IdleSince = latest(w.IdleSince, e.QuietSince)
+			w.LastActive = latest(w.LastActive, e.LastActive)
+			allIdle = allIdle && e.State == Idle
+		}
+		if allIdle && w.State == fleet.WorkloadRunning {
+			w.State = fleet.WorkloadIdle
+		}
+		w.Span = spanOf(w, room)
+	}
+}
+
+// Finished reports whether the workload has completed or failed.
+func (w *Workload) Finished() bool {
+	return w.State == fleet.WorkloadCompleted || w.State == fleet.WorkloadFailed
+}
+
+// diagnose says why each workload waits, and who is in its way.
+func (l *Ledger) diagnose(snapshot *fleet.Snapshot) {
+	ours := make(map[*fleet.Workload]*Workload, len(l.Workloads))
+	for _, w := range l.Workloads {
+		ours[w.Workload] = w
+	}
+	result := fit.Diagnose(snapshot, func(w *fleet.Workload) bool {
+		return !w.Keep && (ours[w].State == fleet.WorkloadIdle || w.State == fleet.WorkloadLeftover)
+	})
+
+	for _, w := range l.Workloads {
+		if w.Diagnosis = result.Waits[w.Workload]; w.Diagnosis == nil {
+			continue
+		}
+		for _, blocker := range w.Diagnosis.Blockers {
+			w.BlockedBy = append(w.BlockedBy, ours[blocker])
+			ours[blocker].Blocks = w
+		}
+	}
+	for _, s := range result.Stranded {
+		if node := l.node(s.Node.Name); node != nil && len(node.Cards) > 0 {
+			l.addStranded(Stranded{Model: node.Cards[0].Model, Reason: s.Reason, Cards: s.Cards})
+		}
+	}
+}
+
+func (l *Ledger) addStranded(s Stranded) {
+	i, found := slices.BinarySearchFunc(l.Stranded, s, func(a, b Stranded) int {
+		return cmp.Or(cmp.Compare(a.Model, b.Model), cmp.Compare(a.Reason, b.Reason))
+	})
+	if found {
+		l.Stranded[i].Cards += s.Cards
+		return
+	}
+	l.Stranded = slices.Insert(l.Stranded, i, s)
+}

@@ -1,0 +1,107 @@
+package tally
+
+import (
+	"time"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/metrics"
+)
+
+// Outcomes is how the workloads and the waits of a scope have ended.
+type Outcomes struct {
+	// The GPU-seconds that workloads had held, by how they ended.
+	Completed, Failed, Deleted float64
+
+	Waits       int
+	WaitSeconds float64
+	waitsWithin []int // by bucket
+}
+
+// WaitsWithin returns how many waits fell at or below a bound of metrics.WaitBuckets, by its position.
+func (o Outcomes) WaitsWithin(bucket int) int {
+	if o.waitsWithin == nil {
+		return 0
+	}
+	return o.waitsWithin[bucket]
+}
+
+func (o *Outcomes) observeWait(wait time.Duration) {
+	bounds, seconds := metrics.WaitBuckets(), max(wait.Seconds(), 0)
+	if o.waitsWithin == nil {
+		o.waitsWithin = make([]int, len(bounds))
+	}
+	o.Waits++
+	o.WaitSeconds += seconds
+	for i, bound := range bounds {
+		if seconds <= bound {
+			o.waitsWithin[i]++
+		}
+	}
+}
+
+type identity struct {
+	fleet.WorkloadKey
+	uid string
+}
+
+// progress is what is remembered of a workload between ledgers.
+type progress struct {
+	round        int
+	scope        Scope
+	gpus         float64
+	gpuSeconds   float64
+	waitingSince time.Time // zero unless it waits
+}
+
+func (t *Tally) follow(l *ledger.Ledger, step time.Duration) {
+	for _, w := range l.Workloads {
+		id := identity{w.WorkloadKey, w.UID}
+		p := t.workloads[id]
+		if p == nil {
+			p = t.meet(w, l.Time)
+			t.workloads[id] = p
+		}
+		p.gpuSeconds += p.gpus * step.Seconds()
+		p.round, p.scope, p.gpus = t.round, Scope{w.Project, w.Pool}, w.Held.GPUs
+		p.advance(w, t.scopes.use(p.scope, t.round, l.Time), l.Time)
+	}
+	for id, p := range t.workloads {
+		if p.round != t.round {
+			t.scopes.use(p.scope, t.round, l.Time).Deleted += p.gpuSeconds + p.gpus*step.Seconds()
+			delete(t.workloads, id)
+		}
+	}
+}
+
+// meet starts on a workload with what its pods tell of its past.
+func (t *Tally) meet(w *ledger.Workload, now time.Time) *progress {
+	p := &progress{}
+	for _, e := range w.Entries {
+		if !e.Pod.Bound.IsZero() {
+			p.gpuSeconds += e.GPUs * max(now.Sub(e.Pod.Bound).Seconds(), 0)
+		}
+	}
+	// A wait too short to be seen counts too. Creation times are in whole seconds.
+	if t.round > 1 && !w.Created.Before(t.last.Truncate(time.Second)) {
+		p.waitingSince = w.Created
+	}
+	return p
+}
+
+func (p *progress) advance(w *ledger.Workload, outcomes *Outcomes, now time.Time) {
+	started := w.State == fleet.WorkloadRunning || w.State == fleet.WorkloadIdle || w.State == fleet.WorkloadCompleted
+	if started && !p.waitingSince.IsZero() {
+		outcomes.observeWait(now.Sub(p.waitingSince))
+	}
+	p.waitingSince = time.Time{}
+
+	switch {
+	case w.State == fleet.WorkloadWaiting && w.Wait != nil:
+		p.waitingSince = w.Wait.Since
+	case w.State == fleet.WorkloadCompleted:
+		outcomes.Completed, p.gpuSeconds = outcomes.Completed+p.gpuSeconds, 0
+	case w.State == fleet.WorkloadFailed:
+		outcomes.Failed, p.gpuSeconds = outcomes.Failed+p.gpuSeconds, 0
+	}
+}
