@@ -1,0 +1,22 @@
+# Turns on every optional object.
+prometheusRelease: kube-prometheus-stack
+serviceMonitor:
+  enabled: true
+prometheusRule:
+  enabled: true
+  disabled: [GPUFragmentation]
+dashboards:
+  enabled: true
+networkPolicy:
+  enabled: true
+idle:
+  window: 0s
+dcgm:
+  interval: 1s
+  selector: app=my-exporter
+  namespaces: [telemetry]
+settings:
+  labels:
+    workload: [team]
+prices:
+  H100: 3.5

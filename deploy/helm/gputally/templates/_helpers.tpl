@@ -1,0 +1,61 @@
+{{- define "gputally.name" -}}
+{{- default .Chart.Name .Values.nameOverride | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "gputally.fullname" -}}
+{{- $name := include "gputally.name" . }}
+{{- $qualified := ternary .Release.Name (printf "%s-%s" .Release.Name $name) (contains $name .Release.Name) }}
+{{- default $qualified .Values.fullnameOverride | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "gputally.serviceAccountName" -}}
+{{- if .Values.serviceAccount.create }}
+{{- default (include "gputally.fullname" .) .Values.serviceAccount.name }}
+{{- else }}
+{{- required "serviceAccount.name must be set when serviceAccount.create is false" .Values.serviceAccount.name }}
+{{- end }}
+{{- end }}
+
+{{- define "gputally.image" -}}
+{{- with .Values.image }}
+{{- list .registry .repository | compact | join "/" }}
+{{- if .digest }}@{{ .digest }}{{ else }}:{{ default $.Chart.AppVersion .tag }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{- define "gputally.selectorLabels" -}}
+app.kubernetes.io/name: {{ include "gputally.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "gputally.labels" -}}
+{{ include "gputally.selectorLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- with .Values.commonLabels }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{/* The metadata of an object for the Prometheus Operator. Takes the root and the object's values. */}}
+{{- define "gputally.operatorMetadata" -}}
+{{- $root := first . }}
+{{- $values := last . }}
+{{- $labels := mergeOverwrite (include "gputally.labels" $root | fromYaml) (default dict $values.additionalLabels) }}
+{{- with $root.Values.prometheusRelease }}
+{{- $_ := set $labels "release" . }}
+{{- end -}}
+name: {{ include "gputally.fullname" $root }}
+namespace: {{ default $root.Release.Namespace $values.namespace | quote }}
+labels:
+  {{- toYaml $labels | nindent 2 }}
+{{- end }}
+
+{{/* The metadata of any other namespaced object. */}}
+{{- define "gputally.metadata" -}}
+name: {{ include "gputally.fullname" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "gputally.labels" . | nindent 2 }}
+{{- end }}
