@@ -23,7 +23,7 @@ type join struct {
 func (j *join) enter(readings []*fleet.Reading) {
 	reporting := j.addReported(readings)
 	advertised := j.enterVGPUs() + j.enterDRA()
-	advertised += j.enterOffers(advertised, reporting)
+	advertised += j.enterOffers(advertised)
 
 	expected := max(j.Node.Node.Cards, advertised)
 	shown := advertised

@@ -10,7 +10,7 @@ import (
 
 // enterOffers books what the device plugin advertises, and returns on how many
 // cards that lies. elsewhere is the number of cards advertised in other ways.
-func (j *join) enterOffers(elsewhere, reporting int) int {
+func (j *join) enterOffers(elsewhere int) int {
 	var whole, mig []*supply
 	for _, offer := range j.Offers {
 		s := &supply{Offer: offer, trustLabels: true}
@@ -28,7 +28,7 @@ func (j *join) enterOffers(elsewhere, reporting int) int {
 
 	wholeCards := deviceCount(whole)
 	spare := j.stockWholeCards(whole, wholeCards)
-	migCards := j.countMIGCards(mig, elsewhere+wholeCards, reporting)
+	migCards := j.countMIGCards(mig, j.Node.Node.Cards-elsewhere-wholeCards, len(spare))
 	cards := j.takeMIGCards(migCards, spare)
 	j.stockInstances(mig, cards)
 
@@ -60,33 +60,41 @@ func (j *join) stockWholeCards(supplies []*supply, count int) (spare []*Card) {
 }
 
 // countMIGCards returns the number of cards that are in MIG mode. Instances do
-// not tell it, since a card need not be filled with them.
-func (j *join) countMIGCards(supplies []*supply, otherCards, reporting int) int {
+// not tell it, since a card need not be filled with them. labelled is how many
+// the node's labels leave for MIG, and spare how many more telemetry shows whole.
+func (j *join) countMIGCards(supplies []*supply, labelled, spare int) int {
 	if j.MIGInvalid {
 		return len(j.unmatched)
 	}
-	if len(supplies) == 0 {
+	least := leastCards(supplies, j.model())
+	if least == 0 {
 		return 0
 	}
-	least, slicesUsed := 0, 0.0
-	for _, s := range supplies {
-		least = max(least, ceilDiv(s.deviceCount(), fleet.MostPerCard(j.model(), s.Profile)))
-		slicesUsed += float64(s.Capacity) * s.share(j.model())
+	shown, instances := spare, 0
+	for _, card := range j.unmatched {
+		if card.hasInstances() && !card.Reading.Stale {
+			shown++
+			instances += len(card.devices)
+		}
 	}
-	least = max(least, int(math.Ceil(slicesUsed-dust)))
-
-	labelled := j.Node.Node.Cards - otherCards
 	switch {
-	case least == 0:
-		return 0
-	case reporting > 0 && (j.CardsInferred || labelled <= 0):
-		return max(least, reporting-otherCards)
-	case reporting > 0:
-		return max(least, min(labelled, reporting-otherCards))
-	case j.CardsInferred:
-		return least
+	case j.CardsInferred || labelled <= 0:
+		return max(least, shown)
+	case instances >= deviceCount(supplies):
+		// Every instance is accounted for, so any further card has left capacity.
+		return max(least, min(labelled, shown))
 	}
 	return max(least, labelled)
+}
+
+// leastCards returns the fewest cards that the supplies' instances fit on.
+func leastCards(supplies []*supply, model string) int {
+	least, gpus := 0, 0.0
+	for _, s := range supplies {
+		least = max(least, ceilDiv(s.deviceCount(), fleet.MostPerCard(model, s.Profile)))
+		gpus += float64(s.Capacity) * s.share(model)
+	}
+	return max(least, int(math.Ceil(gpus-dust)))
 }
 
 // takeMIGCards returns at least count cards: those on which telemetry shows
