@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/gputally/gputally/alerts"
+	"github.com/gputally/gputally/dashboards"
+)
+
+func addGenerate(app *kingpin.Application, actions commands) {
+	generate := app.Command("generate", "Write the Grafana dashboards or the alert rules.")
+	dir := generate.Flag("dir", "Folder to write to. It is created if need be.").Default(".").String()
+
+	boards := generate.Command("dashboards", "Write the dashboards as JSON and as ConfigMaps, with a provisioning file.")
+	actions[boards.FullCommand()] = func(_ context.Context, env environment) error {
+		return writeFiles(env, *dir, dashboards.Files)
+	}
+
+	rules := generate.Command("rules", "Write the alert rules as a plain rule file and as a PrometheusRule.")
+	options := alerts.AddFlags(rules)
+	actions[rules.FullCommand()] = func(_ context.Context, env environment) error {
+		return writeFiles(env, *dir, func() (map[string][]byte, error) { return alerts.Files(*options) })
+	}
+}
+
+func writeFiles(env environment, dir string, build func() (map[string][]byte, error)) error {
+	files, err := build()
+	if err != nil {
+		return err
+	}
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		path := filepath.Join(dir, file)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return fmt.Errorf("%w; give --dir a folder that can be written to", err)
+		}
+		if err := os.WriteFile(path, files[file], 0o644); err != nil {
+			return fmt.Errorf("%w; give --dir a folder that can be written to", err)
+		}
+		if _, err := fmt.Fprintln(env.stdout, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+// Command gputally tells who holds each GPU of a Kubernetes cluster, whether it
+// computes, what idle ones cost, which cards are sick and why each job waits.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/promslog"
+	promslogflag "github.com/prometheus/common/promslog/flag"
+	"github.com/prometheus/common/version"
+
+	"github.com/gputally/gputally/internal/kube"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+const name = "gputally"
+
+// Exit statuses.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// environment is what a command has of the process.
+type environment struct {
+	stdout, stderr io.Writer
+	logger         *slog.Logger
+}
+
+// action runs a command whose flags have been parsed.
+type action func(context.Context, environment) error
+
+// commands maps full command names to their actions.
+type commands map[string]action
+
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	setVersion()
+	app := kingpin.New(name, "Who holds each GPU of a Kubernetes cluster, whether it computes, what idle ones cost, "+
+		"which cards are sick, and why each job waits.")
+	app.Version(version.Print(name)).UsageWriter(stdout).ErrorWriter(stderr).HelpFlag.Short('h')
+	logging := &promslog.Config{Writer: stderr}
+	promslogflag.AddFlags(app, logging)
+
+	actions := commands{}
+	addServe(app, actions)
+	addReport(app, actions)
+	addGenerate(app, actions)
+
+	command, err := app.Parse(args)
+	if err != nil {
+		err = usageError{err}
+	} else {
+		logger := promslog.New(logging)
+		kube.RouteLogs(logger)
+		err = actions[command](ctx, environment{stdout, stderr, logger})
+	}
+	return exitStatus(err, stderr)
+}
+
+func exitStatus(err error, stderr io.Writer) int {
+	if err == nil {
+		return 0
+	}
+	status, hint := exitFailure, ""
+	if errors.As(err, new(usageError)) {
+		status, hint = exitUsage, "; see "+name+" --help"
+	}
+	_, _ = fmt.Fprintf(stderr, "%s: %s%s\n", name, terminal.Clean(err.Error()), hint)
+	return status
+}
+
+// setVersion covers `go install`, which sets no version by the linker.
+func setVersion() {
+	if info, ok := debug.ReadBuildInfo(); ok && version.Version == "" {
+		version.Version = strings.TrimPrefix(info.Main.Version, "v")
+	}
+}

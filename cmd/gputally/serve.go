@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/version"
+	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
+
+	"github.com/gputally/gputally/internal/engine"
+)
+
+// priceCheck is how often the price file is looked at.
+const priceCheck = time.Second
+
+func addServe(app *kingpin.Application, actions commands) {
+	cmd := app.Command("serve", "Export metrics for Prometheus. It follows the cluster and polls the DCGM exporters "+
+		"by itself, since idleness needs a window; a scrape asks no source.").Default()
+	flags := addSourceFlags(cmd)
+	web := kingpinflag.AddFlags(cmd, ":"+port)
+
+	actions[cmd.FullCommand()] = func(ctx context.Context, env environment) error {
+		s, err := flags.open(env)
+		if err != nil {
+			return err
+		}
+		if err := s.readFiles(ctx); err != nil {
+			return err
+		}
+		env.logger.Info("Starting "+name, "version", version.Info(), "build_context", version.BuildContext())
+
+		hangup := make(chan os.Signal, 1)
+		signal.Notify(hangup, syscall.SIGHUP)
+		defer signal.Stop(hangup)
+
+		return serve(ctx, env, web, s.engine,
+			func(ctx context.Context) { s.engine.Prices.Watch(ctx, priceCheck, hangup) },
+			s.follow,
+			func(ctx context.Context) {
+				s.engine.Run(ctx, engine.Schedule{Now: s.now, Telemetry: s.telemetry, Interval: flags.interval})
+			},
+		)
+	}
+}

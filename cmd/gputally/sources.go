@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/gputally/gputally/internal/cluster"
+	"github.com/gputally/gputally/internal/config"
+	"github.com/gputally/gputally/internal/dcgm"
+	"github.com/gputally/gputally/internal/engine"
+	"github.com/gputally/gputally/internal/kube"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/price"
+	"github.com/gputally/gputally/internal/promapi"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+// sources is an engine with what feeds it.
+type sources struct {
+	flags      *sourceFlags
+	engine     *engine.Engine
+	now        func() time.Time
+	client     *kube.Client    // nil where the cluster comes from files
+	telemetry  dcgm.Source     // nil where there is none
+	prometheus *promapi.Client // nil without --prometheus.url
+}
+
+// open checks the flags and reads the settings. It contacts nothing.
+func (f *sourceFlags) open(env environment) (*sources, error) {
+	if err := f.check(); err != nil {
+		return nil, err
+	}
+	now, err := f.clock()
+	if err != nil {
+		return nil, err
+	}
+	settings, err := config.Load(f.configFile)
+	if err != nil {
+		return nil, err
+	}
+	prices, err := price.OpenFile(f.pricesFile, env.logger)
+	if err != nil {
+		return nil, err
+	}
+
+	s := &sources{flags: f, now: now, engine: engine.New(engine.Config{
+		Store:       kube.NewStore(cluster.Kinds(), env.logger),
+		Window:      dcgm.NewWindow(dcgm.Options{Window: f.window, Threshold: f.threshold}, env.logger),
+		Prices:      prices,
+		Settings:    settings,
+		Logger:      env.logger,
+		SkipPerCard: !f.perCard,
+	})}
+	if len(f.clusterFiles) == 0 {
+		if s.client, err = kube.NewClient(f.kubeconfig, f.context); err != nil {
+			return nil, err
+		}
+	}
+	s.telemetry, err = s.openTelemetry()
+	return s, err
+}
+
+func (s *sources) openTelemetry() (dcgm.Source, error) {
+	f := s.flags
+	scrape := dcgm.ScrapeOptions{HTTPConfigFile: f.dcgmHTTPConfig}
+	switch {
+	case len(f.dcgmFiles) > 0:
+		return dcgm.NewFiles(f.dcgmFiles), nil
+	case len(f.dcgmURLs) > 0:
+		return dcgm.NewURLs(f.dcgmURLs, scrape)
+	case f.prometheusURL != "":
+		var err error
+		if s.prometheus, err = promapi.New(f.prometheusURL, f.prometheusHTTPConfig); err != nil {
+			return nil, err
+		}
+		return dcgm.NewPrometheus(s.prometheus, f.prometheusSelector)
+	case s.client == nil:
+		return nil, nil
+	}
+	pods := dcgm.PodOptions{ScrapeOptions: scrape, Selectors: f.selectors, Namespaces: f.namespaces, OwnNamespace: s.client.Namespace()}
+	if pods.OwnNamespace == "" {
+		pods.Proxy = s.client
+	}
+	return dcgm.NewPods(pods)
+}
+
+// readFiles reads the saved cluster, if there is one, and tries the saved pages,
+// so that a wrong path is an error at the start.
+func (s *sources) readFiles(ctx context.Context) error {
+	if s.client == nil {
+		if err := kube.ReadFiles(s.engine.Store, s.flags.clusterFiles, s.now()); err != nil {
+			return err
+		}
+	}
+	if snapshot := s.engine.Snapshot(); snapshot != nil && len(s.flags.dcgmFiles) > 0 {
+		return s.telemetry.Poll(ctx, snapshot, s.engine.Window, s.now())
+	}
+	return nil
+}
+
+// read reads every source once, or again and again for as long as watch says,
+// and returns the ledger. Telemetry that cannot be had is no error, since the
+// ledger tells of it.
+func (s *sources) read(ctx context.Context, env environment, watch time.Duration) (*ledger.Ledger, error) {
+	if watch < 0 || watch > 0 && s.flags.now != "" {
+		return nil, usagef("--watch=%s: give a duration such as 10m, and no --now", watch)
+	}
+	if s.client != nil {
+		if err := s.client.ListOnce(ctx, s.engine.Store); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.readFiles(ctx); err != nil {
+		return nil, err
+	}
+	if s.telemetry != nil && len(s.flags.dcgmFiles) == 0 {
+		s.poll(ctx)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if watch > 0 && s.telemetry != nil {
+		s.watch(ctx, watch, terminal.Progress(env.stderr, "Watching the GPUs"))
+	}
+	return s.engine.Step(s.now()), nil
+}
+
+// poll reads the telemetry. What goes wrong shows in the window's status.
+func (s *sources) poll(ctx context.Context) {
+	_ = s.telemetry.Poll(ctx, s.engine.Snapshot(), s.engine.Window, s.now())
+}
+
+// watch follows the cluster and its telemetry for a while. An interrupt cuts
+// that short, and what was seen until then counts.
+func (s *sources) watch(ctx context.Context, total time.Duration, progress func(elapsed, total time.Duration)) {
+	ctx, stop := context.WithCancel(ctx)
+	var following sync.WaitGroup
+	defer following.Wait()
+	defer stop()
+	defer progress(total, total)
+	following.Go(func() { s.follow(ctx) })
+
+	start, end := time.Now(), time.After(total)
+	polls, redraws := time.Tick(s.flags.interval), time.Tick(time.Second)
+	for progress(0, total); ; {
+		select {
+		case <-polls:
+			s.poll(ctx)
+		case <-redraws:
+			progress(min(time.Since(start), total-1), total)
+		case <-end:
+			s.poll(ctx)
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// follow keeps a live cluster's objects up to date until ctx ends.
+func (s *sources) follow(ctx context.Context) {
+	if s.client != nil {
+		s.client.Watch(ctx, s.engine.Store)
+	}
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	versioncollector "github.com/prometheus/client_golang/prometheus/collectors/version"
+	"github.com/prometheus/common/version"
+	"github.com/prometheus/exporter-toolkit/web"
+
+	"github.com/gputally/gputally/internal/engine"
+)
+
+const (
+	port        = "10402"
+	metricsPath = "/metrics"
+	healthyPath = "/-/healthy"
+	readyPath   = "/-/ready"
+
+	// writeTimeout frees the page that a scraper which never reads would keep in memory.
+	writeTimeout    = time.Minute
+	shutdownTimeout = 5 * time.Second
+)
+
+// serve answers HTTP requests and runs the tasks beside that, until ctx ends.
+func serve(ctx context.Context, env environment, flags *web.FlagConfig, e *engine.Engine, tasks ...func(context.Context)) error {
+	if err := web.Validate(*flags.WebConfigFile); err != nil {
+		return fmt.Errorf("--web.config.file %s: %w", *flags.WebConfigFile, err)
+	}
+	handler, err := routes(e)
+	if err != nil {
+		return err
+	}
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		WriteTimeout:      writeTimeout,
+		IdleTimeout:       5 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(env.logger.Handler(), slog.LevelDebug),
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	for _, task := range tasks {
+		running.Go(func() { task(ctx) })
+	}
+	running.Go(func() {
+		<-ctx.Done()
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
+		defer cancel()
+		if err := server.Shutdown(grace); err != nil {
+			env.logger.Warn("Ending scrapes that are under way", "err", errors.Join(err, server.Close()))
+		}
+	})
+
+	if err := web.ListenAndServe(server, flags, env.logger); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("%w; choose another --web.listen-address", err)
+	}
+	return nil
+}
+
+func routes(e *engine.Engine) (http.Handler, error) {
+	description := "Who holds each GPU, whether it computes, and why jobs wait"
+	if e.Demo {
+		description = "DEMO: all data is made up"
+	}
+	landing, err := web.NewLandingPage(web.LandingConfig{
+		Name:        name,
+		Description: description,
+		Version:     version.Info(),
+		Profiling:   "false",
+		Links: []web.LandingLinks{
+			{Address: metricsPath, Text: "Metrics"},
+			{Address: healthyPath, Text: "Health"},
+			{Address: readyPath, Text: "Readiness"},
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	own := prometheus.NewRegistry()
+	own.MustRegister(
+		versioncollector.NewCollector(name),
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
+
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", landing)
+	mux.Handle("GET "+metricsPath, e.Handler(own))
+	mux.HandleFunc("GET "+healthyPath, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintln(w, name+" is healthy.")
+	})
+	mux.HandleFunc("GET "+readyPath, func(w http.ResponseWriter, _ *http.Request) {
+		if !e.Ready() {
+			http.Error(w, name+" has not read the cluster yet.", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, name+" is ready.")
+	})
+	return mux, nil
+}

@@ -1,0 +1,116 @@
+// Package engine is the one loop: it reads the sources, computes a ledger and
+// caches the page that scrapes are served from.
+package engine
+
+import (
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/klauspost/compress/flate"
+
+	"github.com/gputally/gputally/collector"
+	"github.com/gputally/gputally/internal/cluster"
+	"github.com/gputally/gputally/internal/config"
+	"github.com/gputally/gputally/internal/dcgm"
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/kube"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/price"
+	"github.com/gputally/gputally/internal/tally"
+)
+
+// Config is what an Engine works with.
+type Config struct {
+	Store    *kube.Store
+	Window   *dcgm.Window
+	Prices   *price.File
+	Settings config.Settings
+	Logger   *slog.Logger
+
+	SkipPerCard bool
+	Demo        bool
+}
+
+// Engine computes ledgers and pages. One goroutine at a time may call Compute,
+// Step or Run; every other method is safe beside it.
+type Engine struct {
+	Config
+
+	previous   *ledger.Ledger
+	started    time.Time
+	tally      *tally.Tally
+	compressor *flate.Writer
+
+	page   atomic.Pointer[page]
+	served atomic.Int64 // the round of the latest page that a scrape has had
+}
+
+// New returns an Engine whose page has no fleet series yet.
+func New(c Config) *Engine {
+	// The fastest level that still finds the long repeats between lines.
+	compressor, _ := flate.NewWriter(nil, 2)
+	e := &Engine{Config: c, tally: tally.New(), compressor: compressor}
+	e.page.Store(&page{})
+	e.publish(nil)
+	return e
+}
+
+// Snapshot returns the cluster as it is now, or nil before it has been read.
+func (e *Engine) Snapshot() *fleet.Snapshot {
+	view := e.Store.View()
+	if view == nil {
+		return nil
+	}
+	return cluster.Snapshot(view, e.Settings.Labels)
+}
+
+// Step computes the ledger of a moment and makes it the page. Before the
+// cluster has been read it returns nil, and the page only tells of the sources.
+func (e *Engine) Step(now time.Time) *ledger.Ledger {
+	l := e.Compute(e.Snapshot(), now)
+	e.publish(l)
+	return l
+}
+
+// Compute returns the ledger of a snapshot, and leaves the page as it is.
+func (e *Engine) Compute(snapshot *fleet.Snapshot, now time.Time) *ledger.Ledger {
+	if snapshot == nil {
+		return nil
+	}
+	if e.started.IsZero() {
+		e.started = now
+	}
+	l := ledger.Compute(ledger.Input{
+		Snapshot:  snapshot,
+		Telemetry: e.Window.Telemetry(now),
+		Prices:    e.Prices.Table(),
+		Health:    e.Settings.Health,
+		Now:       now,
+		Previous:  e.previous,
+	})
+	// Queries choose a replica by this time, so it is needed even without telemetry.
+	if l.ObservedSince.IsZero() || l.ObservedSince.After(e.started) {
+		l.ObservedSince = e.started
+	}
+	e.previous = l
+	return l
+}
+
+func (e *Engine) publish(l *ledger.Ledger) {
+	in := collector.Input{Ledger: l, Tally: e.tally, SkipPerCard: e.SkipPerCard, Demo: e.Demo}
+	round := 0
+	if l == nil {
+		in.Sources = e.Store.Sources()
+	} else {
+		e.tally.Served(int(e.served.Load()))
+		round = e.tally.Add(l)
+		in.PricesReloaded = e.Prices.LastReloadSuccessful()
+	}
+	p, err := newPage(e.compressor, in, round, len(e.page.Load().deflated))
+	if err != nil {
+		e.Logger.Error("Cannot write the page; the last one stays", "err", err)
+		return
+	}
+	e.page.Store(p)
+}

@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gputally/gputally/internal/dcgm"
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+const (
+	// shortestStep bounds the work that a busy cluster can cause.
+	shortestStep = 3 * time.Second
+	// longestStep keeps ages, counters and staleness moving while nothing changes.
+	longestStep = 15 * time.Second
+	// firstReadingsWait is how long the first page waits for telemetry. Without
+	// that wait every restart would show the fleet as unknown for a moment.
+	firstReadingsWait = 20 * time.Second
+	// syncCheck is how often a cluster that has not been read yet is looked at.
+	syncCheck = 100 * time.Millisecond
+)
+
+// Schedule says when Run does what.
+type Schedule struct {
+	Now       func() time.Time
+	Telemetry dcgm.Source // nil for none
+	Interval  time.Duration
+}
+
+// Run polls telemetry and recomputes the page on every change, until ctx ends.
+func (e *Engine) Run(ctx context.Context, s Schedule) {
+	var latest atomic.Pointer[fleet.Snapshot]
+	for latest.Store(e.Snapshot()); latest.Load() == nil; latest.Store(e.Snapshot()) {
+		e.publish(nil)
+		if !await(ctx, syncCheck, nil, nil) {
+			return
+		}
+	}
+
+	polled := make(chan struct{}, 1)
+	if s.Telemetry != nil {
+		var poller sync.WaitGroup
+		defer poller.Wait()
+		poller.Go(func() { e.poll(ctx, s, &latest, polled) })
+		e.publish(nil)
+		await(ctx, firstReadingsWait, polled, nil)
+	}
+
+	for ctx.Err() == nil {
+		rested := time.After(shortestStep)
+		snapshot := e.Snapshot()
+		latest.Store(snapshot)
+		e.publish(e.Compute(snapshot, s.Now()))
+
+		select {
+		case <-rested:
+			await(ctx, longestStep-shortestStep, polled, e.Store.Changed())
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (e *Engine) poll(ctx context.Context, s Schedule, latest *atomic.Pointer[fleet.Snapshot], polled chan<- struct{}) {
+	ticker := time.NewTicker(s.Interval)
+	defer ticker.Stop()
+	for {
+		// The source logs what goes wrong, and the window's status shows it.
+		if err := s.Telemetry.Poll(ctx, latest.Load(), e.Window, s.Now()); err != nil {
+			e.Logger.Debug("Telemetry is incomplete", "err", err)
+		}
+		select {
+		case polled <- struct{}{}:
+		default:
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// await waits for a signal on either channel, for at most a time. It reports whether ctx is still live.
+func await(ctx context.Context, most time.Duration, a, b <-chan struct{}) bool {
+	select {
+	case <-a:
+	case <-b:
+	case <-time.After(most):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
