@@ -104,5 +104,6 @@ func temperatureSteps() []step {
 
 // capitalized turns a label value such as too_large into the words "Too large".
 func capitalized[Value ~string](value Value) string {
-	return strings.ToUpper(string(value[:1])) + strings.ReplaceAll(string(value[1:]), "_", " ")
+	spaced := strings.NewReplacer("_", " ", "ecc", "ECC", "xid", "XID", "hw", "hardware", "cpu", "CPU").Replace(string(value))
+	return strings.ToUpper(spaced[:1]) + spaced[1:]
 }

@@ -1,9 +1,6 @@
 package dashboards
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/gputally/gputally/internal/fleet"
 	"github.com/gputally/gputally/internal/ledger"
 	"github.com/gputally/gputally/internal/metrics"
@@ -103,12 +100,25 @@ func holdsColumn(matchers ...string) column {
 	return unitsColumn("Holds", read(metrics.WorkloadUnits, matchers...))
 }
 
-func causeColumn() column {
-	var causes []word
-	for _, advice := range remedy.Causes() {
-		causes = append(causes, word{value: string(advice.Subject), text: capitalized(advice.Subject)})
+// spelledOut shows label values such as too_large as words.
+func spelledOut[Value ~string](values ...Value) style {
+	all := make([]word, len(values))
+	for i, v := range values {
+		all[i] = word{value: string(v), text: capitalized(v)}
 	}
-	return label("Cause", "cause", mapped(words(causes...))).width(140)
+	return mapped(words(all...))
+}
+
+func subjects[Subject ~string](all []remedy.Advice[Subject]) []Subject {
+	names := make([]Subject, len(all))
+	for i, advice := range all {
+		names[i] = advice.Subject
+	}
+	return names
+}
+
+func causeColumn() column {
+	return label("Cause", "cause", spelledOut(subjects(remedy.Causes())...)).width(140)
 }
 
 // adviceColumn says what to do about a label of the rows.
@@ -146,9 +156,4 @@ func workloadsIn(states ...fleet.WorkloadState) expr {
 // waits gives the age of each wait, labelled with its cause.
 func waits(matchers ...string) expr {
 	return read(metrics.WorkloadWaitingAge, matchers...).max(perWorkload, "cause")
-}
-
-// without removes labels from a list.
-func without(labels string, unwanted ...string) string {
-	return strings.Join(slices.DeleteFunc(split(labels), func(l string) bool { return slices.Contains(unwanted, l) }), ", ")
 }

@@ -16,7 +16,8 @@ import (
 func Files() (map[string][]byte, error) {
 	files := map[string][]byte{"provisioning/gputally.yaml": []byte(provider)}
 	for _, b := range []board{
-		schedulingBoard(),
+		schedulingBoard(), reclaimBoard(), costBoard(), poolBoard(), projectBoard(),
+		workloadBoard(), healthBoard(), inventoryBoard(), capacityBoard(), kueueBoard(),
 	} {
 		text, err := b.marshal()
 		if err != nil {

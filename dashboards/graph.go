@@ -61,6 +61,14 @@ func linePerWord(all []word, query func(value string) expr) []series {
 	return lines
 }
 
+// linesBy draws a line for each value of a label, and spells out those that it knows.
+func linesBy[Value ~string](label string, query expr, known ...Value) []series {
+	for _, v := range known {
+		query = query.replace(label, capitalized(v), label, string(v))
+	}
+	return []series{shown("{{"+label+"}}", query.orNone(label))}
+}
+
 // bars compares a few counts.
 type bars struct {
 	title, about string

@@ -50,8 +50,13 @@ func (e expr) unless(other expr, on ...string) expr { return e.match("unless", o
 // orElse adds the series of other that match none of e's.
 func (e expr) orElse(other expr, on ...string) expr { return e.match("or", other, on) }
 
-// plus adds the series of other whose labels differ from all of e's.
-func (e expr) plus(other expr) expr { return e.op("or", other) }
+// plus adds the series of other whose labels differ from all of e's. e may be empty.
+func (e expr) plus(other expr) expr {
+	if e == "" {
+		return other
+	}
+	return e.op("or", other)
+}
 
 // times multiplies each series by the one of other that it matches, and takes labels from that.
 func (e expr) times(other expr, on string, labels ...string) expr {

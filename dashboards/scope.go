@@ -72,15 +72,22 @@ func readRate(m *metrics.Metric, matchers ...string) expr {
 
 // onScopeNodes keeps what is on nodes where the chosen projects and pools hold
 // something. Node series have neither label, so they match only when all are chosen.
-func (e expr) onScopeNodes() expr {
+func (e expr) onScopeNodes(holdings ...string) expr {
 	everyNode := readUnscoped(metrics.NodeReady, chosen("project"), chosen("pool"))
-	return e.and(everyNode.plus(read(metrics.HoldingGPUs)), perNode)
+	return e.and(everyNode.plus(read(metrics.HoldingGPUs, holdings...)), perNode)
 }
 
 // where filters by a label that the query has computed, which no selector can do.
 func (e expr) where(label string) expr {
-	marked := exprf(`label_replace(%s, "chosen", "yes", %q, %s)`, e, label, choice(label))
-	return marked.and(expr("vector(1)").set("chosen", "yes"), "chosen")
+	return e.matchingPattern(label, choice(label))
+}
+
+// having keeps the series that have a label which the query has computed.
+func (e expr) having(label string) expr { return e.matchingPattern(label, `".+"`) }
+
+func (e expr) matchingPattern(label, quotedPattern string) expr {
+	marked := exprf(`label_replace(%s, "matches", "yes", %q, %s)`, e, label, quotedPattern)
+	return marked.and(expr("vector(1)").set("matches", "yes"), "matches")
 }
 
 // heartbeat has series while gputally has data for the chosen clusters.
@@ -92,8 +99,8 @@ func zero() expr { return heartbeat().group().op("*", 0) }
 // total sums an amount. Amounts of 0 have no series, so none means 0, but only while gputally has data.
 func (e expr) total() expr { return e.sum().orElse(zero()) }
 
-// orNone gives a graph a line at 0, under the name "none", while it has no other.
-func (e expr) orNone(label string) expr { return e.orElse(zero().set(label, "none")) }
+// orNone gives a graph a line at 0, under the name "None", while it has no other.
+func (e expr) orNone(label string) expr { return e.orElse(zero().set(label, "None")) }
 
 // orUnknown is NaN, which shows as a word, while gputally has data and e has not.
 func (e expr) orUnknown() expr { return e.orElse(zero().op("*", "NaN")) }

@@ -50,7 +50,7 @@ type headline struct {
 }
 
 func (h headline) build() (dashboard.Panel, error) {
-	return figuresOf(h.title, h.about, h.empty, h.figures).fill(newStat(count).Text(textSizes(13, 26)))
+	return figuresOf(h.title, h.about, h.empty, h.figures).fill(newStat(count).Text(textSizes(13, 26)).MaxDataPoints(integrationSteps))
 }
 
 // strip is one low line of statements: the names of the series that exist, each on its colour.

@@ -35,7 +35,8 @@ const (
 	watts     unit = "watt"
 	hertz     unit = "hertz"
 	perMinute unit = "suffix:/min"
-	gpuCount  unit = "suffix: GPUs"
+	timeAgo   unit = "dateTimeFromNow"
+	place     unit = "prefix:#"
 	gpuHours  unit = "suffix: GPU-h"
 )
 
@@ -137,6 +138,11 @@ func wrapped() style       { return property("custom.wrapText", true) }
 func hidden() style        { return property("custom.hideFrom.viz", true) }
 func zeroToOne() style     { return styles(property("min", 0), property("max", 1)) }
 func named(s string) style { return property("displayName", s) }
+
+// gaugeCell shows a ratio as a bar beside its figure.
+func gaugeCell(color string) style {
+	return styles(cell(options{"type": "gauge", "mode": "basic", "valueDisplayMode": "text"}), zeroToOne(), colored(color))
+}
 
 // whenEmpty is the text of a cell without a value.
 func whenEmpty(text string) style { return property("noValue", text) }

@@ -24,6 +24,7 @@ type table struct {
 	columns      []column
 	sortBy       []sorting
 	headless     bool // no header, and tall rows
+	foreign      bool // its rows do not come from gputally
 }
 
 type sorting struct {
@@ -71,9 +72,7 @@ func (t table) draft(joined bool) *draft {
 	for _, c := range t.columns {
 		d.add(c)
 	}
-	for _, label := range split(t.key) {
-		d.hide(label)
-	}
+	d.hide(t.key)
 	return d
 }
 
@@ -105,7 +104,9 @@ func (t table) ownQuery(joined bool) expr {
 			first = cmp.Or(first, c.label)
 		}
 	}
-	rows = rows.orNoData(first)
+	if !t.foreign {
+		rows = rows.orNoData(first)
+	}
 	if joined {
 		return rows.join(rowID, "/", t.key)
 	}
@@ -167,10 +168,12 @@ func (d *draft) join(c column) string {
 	}
 }
 
-// hide keeps a label for links to use, unless a column shows it.
-func (d *draft) hide(label string) {
-	if !slices.Contains(d.fields, label) {
-		d.fields = append(d.fields, label)
-		d.override("byName", label, styles(hidden(), whenEmpty("")))
+// hide keeps labels for links to use, unless a column shows them.
+func (d *draft) hide(labels string) {
+	for _, label := range split(labels) {
+		if !slices.Contains(d.fields, label) {
+			d.fields = append(d.fields, label)
+			d.override("byName", label, styles(hidden(), whenEmpty("")))
+		}
 	}
 }

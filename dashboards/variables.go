@@ -93,7 +93,7 @@ func queryVariable(title, name, query string) *dashboard.QueryVariableBuilder {
 }
 
 // anyOf allows several values, and starts at All, which also matches series without the label.
-func anyOf(v *dashboard.QueryVariableBuilder) variable {
+func anyOf(v *dashboard.QueryVariableBuilder) *dashboard.QueryVariableBuilder {
 	return eachOf(v).AllValue(".*")
 }
 

@@ -1,0 +1,156 @@
+package dashboards
+
+import (
+	"fmt"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/metrics"
+	"github.com/gputally/gputally/internal/remedy"
+)
+
+func poolBoard() board {
+	return board{
+		view:      poolView,
+		about:     "Each pool's quota and use, and its line: who waits and why, who runs, who is done. Choose a pool to see its board alone.",
+		variables: scopeVariables(),
+		layout: down(
+			evenly(9, allPools()),
+			heading("Board"),
+			evenly(13, waitingList()),
+			evenly(10, runningList()),
+			evenly(7, doneList()),
+			heading("Waits"),
+			across(sized(15, 8, waitsByCause()), sized(9, 8, finishedWaits())),
+		),
+	}
+}
+
+// poolRows gives each pool once for each GPU resource that it uses or has a limit on, with the mode of that.
+func poolRows() expr {
+	pools := read(metrics.PoolInfo).largest(perPool).group(perPool, "project, scheduler, state, parent")
+	resources := read(metrics.PoolUsedUnits).group(perPool, "resource").plus(read(metrics.PoolQuotaUnits).group(perPool, "resource"))
+	rows := resources.times(pools, perPool, "project, scheduler, state, parent").orElse(pools, perPool)
+
+	// A resource's name tells some modes; for the rest, go by what the pool has most of.
+	mostUsed := read(metrics.GPUs, is("mode", fleet.ModeFull, fleet.ModeTimeSlice, fleet.ModeMPS, fleet.ModeMIG)).
+		sum(perPool, "mode").largest(perPool).group(perPool, "mode")
+	return rows.times(mostUsed.orElse(pools.group(perPool).set("mode", string(fleet.ModeFull)), perPool), perPool, "mode").
+		replace("mode", string(fleet.ModeMIG), "resource", ".*/mig-.*").
+		replace("mode", string(fleet.ModeVGPU), "resource", ".*vgpu.*")
+}
+
+func allPools() panel {
+	const key = perPool + ", resource"
+	limit := func(limits ...fleet.Limit) expr { return read(metrics.PoolQuotaUnits, is("limit", limits...)).max(key) }
+	used := read(metrics.PoolUsedUnits).sum(key)
+	quota := limit(fleet.LimitCapability, fleet.LimitNominal).plus(limit(fleet.LimitDeserved)).plus(limit(fleet.LimitGuarantee)).op(">", 0)
+	return table{
+		title: "Pools",
+		about: "Volcano Queues and Kueue ClusterQueues and cohorts, by mode, with a row for each GPU resource. All amounts are units. Reserved is the guarantee or nominal quota; " +
+			"ceiling is the capability, or nominal quota + borrowing limit. Quota used is used ÷ the capability or nominal quota, else deserved, else guarantee. " +
+			"The waiting count and the oldest wait are the whole pool's.",
+		empty: "There is no GPU pool",
+		rows:  poolRows(),
+		key:   key,
+		columns: []column{
+			labelOr("Pool", "pool", "No GPU pool", toPool()).atLeast(120), clusterColumn(), modeColumn(),
+			label("State", "state", badges(
+				word{"open", "Open", ""}, word{"closing", "Closing", yellow}, word{"closed", "Closed", red},
+				word{"held", "Held", red}, word{"inactive", "Inactive", red},
+			)).width(80),
+			label("Parent", "parent").width(100), label("Resource", "resource").atLeast(190),
+			amount("Used", used, count).width(70),
+			reading("Reserved", limit(fleet.LimitGuarantee, fleet.LimitNominal), count).width(90),
+			reading("Deserved", limit(fleet.LimitDeserved), count).width(90),
+			reading("Ceiling", limit(fleet.LimitCapability).plus(limit(fleet.LimitNominal).op("+", limit(fleet.LimitBorrowing))), count).width(75),
+			reading("Quota used", used.plus(quota.op("*", 0)).op("/", quota), ratio, gaugeCell(teal)).width(150),
+			amount("Waiting", read(metrics.Workloads, isWaiting()).sum(perPool), count).matching(perPool).width(80),
+			reading("Oldest wait", waits(isWaiting()).max(perPool), seconds).matching(perPool).width(105),
+		},
+		sortBy: inOrderOf("Mode", "Pool"),
+	}
+}
+
+func waitingList() panel {
+	position := read(metrics.WorkloadQueuePosition).max(perWorkload)
+	return table{
+		title: "Waiting",
+		about: "Workloads that want GPUs, in the order of their pool's line: by priority, then age. A running workload is here too while some of its pods wait. " +
+			"The cause is the first obstacle that gputally finds; the command gives the numbers behind it.",
+		empty: "No workload is waiting",
+		rows:  waits(),
+		key:   perWorkload,
+		columns: []column{
+			poolColumn().width(105),
+			reading("Place", position, place, mapped(words(word{value: "1", text: "Next"}), missing("–", ""))).width(75),
+			workloadColumn().width(150), clusterColumn(), kindColumn().width(105), priorityColumn().width(115), namespaceColumn().width(105), needsColumn(),
+			value("Age", seconds).width(90), causeColumn(), adviceColumn("cause", remedy.Causes()),
+			commandColumn("Explain", explainCommand, withScheduler()).atLeast(190),
+		},
+		sortBy: inOrderOf("Pool", "Place"),
+	}
+}
+
+func runningList() panel {
+	return table{
+		title: "Running",
+		about: "Workloads that run at least their minimum of pods, the least active first. Pods are those that run, of those wanted. Activity is the latest mean over what a workload holds.",
+		empty: "No workload is running",
+		rows:  workloadsIn(fleet.WorkloadRunning, fleet.WorkloadIdle),
+		key:   perWorkload,
+		columns: []column{
+			poolColumn(), workloadColumn(), clusterColumn(), kindColumn(), priorityColumn(), namespaceColumn(), workloadStateColumn(),
+			holdsColumn(), podsColumn(), activityColumn(workloadActivity()), workloadCostColumn(),
+		},
+		sortBy: inOrderOf("Activity"),
+	}
+}
+
+func doneList() panel {
+	return table{
+		title:   "Done, or in no line",
+		about:   "Workloads that are still in the cluster and neither wait nor run. Suspended ones were stopped on purpose; a leftover is a scheduler's record whose owner is gone or wants nothing any more.",
+		empty:   "No finished workload is left in the cluster",
+		rows:    workloadsIn(fleet.WorkloadCompleted, fleet.WorkloadFailed, fleet.WorkloadSuspended, fleet.WorkloadLeftover),
+		key:     perWorkload,
+		columns: []column{poolColumn(), workloadColumn(), clusterColumn(), kindColumn(), namespaceColumn(), workloadStateColumn()},
+		sortBy:  inOrderOf("State", "Workload"),
+	}
+}
+
+func waitsByCause() panel {
+	return graph{
+		title: "Waiting workloads by cause", unit: count, stacked: true,
+		about: "How many workloads waited at each moment, by the first obstacle that gputally found.",
+		lines: linesBy("cause", waits(isWaiting()).count("cause"), subjects(remedy.Causes())...),
+	}
+}
+
+func finishedWaits() panel {
+	upTo := func(bound string) expr {
+		return readRate(metrics.WaitDuration, is("le", bound, bound+`\.0`)).sum().integral().total()
+	}
+	var bands []series
+	below := zero()
+	band := func(name string, cumulative expr) {
+		bands = append(bands, shown(name, cumulative.op("-", below).call("round").call("abs")))
+		below = cumulative
+	}
+	bounds := metrics.WaitBuckets()
+	for _, bound := range bounds {
+		band("Up to "+shortDuration(bound), upTo(fmt.Sprint(bound)))
+	}
+	band("Over "+shortDuration(bounds[len(bounds)-1]), upTo(`\+Inf`))
+	return bars{
+		title: "Finished waits by length",
+		about: "The waits that ended in the time range with the workload running, each in the first band that holds it. The counts come from rates, so they can be off by one at the ends of the range.",
+		bars:  bands,
+	}
+}
+
+func shortDuration(inSeconds float64) string {
+	if inSeconds < 3600 {
+		return fmt.Sprint(inSeconds/60, " min")
+	}
+	return fmt.Sprint(inSeconds/3600, " h")
+}
