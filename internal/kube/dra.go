@@ -7,8 +7,13 @@ import (
 	"github.com/gputally/gputally/internal/fleet"
 )
 
-// classPrefix makes an extended resource of any device class.
-const classPrefix = "deviceclass.resource.kubernetes.io/"
+const (
+	draGroup    = "resource.k8s.io"
+	draDriver   = "gpu.nvidia.com"
+	classPrefix = "deviceclass.resource.kubernetes.io/" // makes an extended resource of any device class
+)
+
+func draVersions() []string { return []string{"v1", "v1beta2", "v1beta1"} }
 
 // dra joins a view's slices, claims and pods.
 type dra struct {

@@ -18,7 +18,9 @@ func (d *dra) addDevices(n *node) {
 	for _, shared := range published {
 		dev := *shared
 		dev.Holder = n.pod(d.holders[dev.id])
-		byCard[dev.CardUUID] = append(byCard[dev.CardUUID], dev)
+		if !dev.vfio || dev.findCard(published) || dev.Holder != nil {
+			byCard[dev.CardUUID] = append(byCard[dev.CardUUID], dev)
+		}
 	}
 	allocatable := fleet.Resources{}
 	maps.Copy(allocatable, n.Allocatable)
@@ -41,6 +43,23 @@ func (d *dra) addDevices(n *node) {
 	if d.backsGPU && n.capacity[fleet.ResourceGPU] == 0 {
 		n.DRABacked = []string{fleet.ResourceGPU}
 	}
+}
+
+// findCard gives a vfio device the identity of its card, since the driver makes
+// up its UUID. It reports false where it could be any of the cards that are listed.
+func (d *device) findCard(published []*device) bool {
+	known := true
+	for _, other := range published {
+		switch {
+		case other.vfio:
+		case other.CardUUID == d.CardUUID || d.busID != "" && other.busID == d.busID:
+			d.CardUUID, d.Model = other.CardUUID, other.Model
+			return true
+		case d.busID == "" || other.busID == "":
+			known = false
+		}
+	}
+	return known
 }
 
 func (n *node) pod(k key) *fleet.Pod {

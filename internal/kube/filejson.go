@@ -80,6 +80,9 @@ func (l *loader) readJSON(in io.Reader) error {
 	lines := &lineCounter{Reader: in}
 	stream := newJSONStream(lines)
 	for {
+		if unread := stream.yamlMarker(); unread != nil {
+			return l.readYAML(io.MultiReader(bytes.NewReader(unread), in), lines.count-bytes.Count(unread, []byte("\n"))+1)
+		}
 		token, err := stream.Token()
 		switch {
 		case errors.Is(err, io.EOF):
@@ -99,6 +102,17 @@ func (l *loader) readJSON(in io.Reader) error {
 			return fmt.Errorf("line %d: %w", lineOf(err, stream, lines), err)
 		}
 	}
+}
+
+// yamlMarker returns what is buffered if a --- comes next: then the JSON was a YAML document.
+func (s *jsonStream) yamlMarker() []byte {
+	s.More() // skips blanks
+	var next [1]byte
+	if _, err := s.Buffered().Read(next[:]); err != nil || next[0] != '-' {
+		return nil
+	}
+	unread, _ := io.ReadAll(s.Buffered())
+	return unread
 }
 
 func (l *loader) readJSONObject(stream *jsonStream) error {
@@ -121,15 +135,15 @@ func (u *untypedItems) add(l *loader, item []byte, list *header) {
 	if l.item(item, list) {
 		return
 	}
-	if u.size += len(item); u.size <= maxUntypedBytes {
+	if u.size += len(item); u.size <= maxHeldBytes {
 		u.held = append(u.held, bytes.Clone(item))
 	}
 }
 
 // finish takes what the list or object holds besides its items.
 func (u *untypedItems) finish(l *loader, rest []byte) error {
-	if u.size > maxUntypedBytes {
-		return fmt.Errorf("more than %d MiB of items do not say their kind; save them with `kubectl get -o json`", maxUntypedBytes>>20)
+	if u.size > maxHeldBytes {
+		return fmt.Errorf("more than %d MiB of items do not say their kind; save them with `kubectl get -o json`", maxHeldBytes>>20)
 	}
 	list := l.object(rest)
 	for _, item := range u.held {

@@ -16,10 +16,10 @@ import (
 // Limits on a cluster file. The API server refuses objects above 3 MiB, and
 // 150,000 pods with their managed fields come to about 4 GiB as kubectl indents them.
 const (
-	maxObjectBytes  = 16 << 20
-	maxFileBytes    = 16 << 30
-	maxYAMLBytes    = 4 << 20   // of one object
-	maxUntypedBytes = 256 << 20 // of items that wait for their list to say their kind
+	maxObjectBytes = 16 << 20
+	maxFileBytes   = 16 << 30
+	maxYAMLBytes   = 4 << 20   // of one object
+	maxHeldBytes   = 256 << 20 // of items that wait for their kind, or that later ones refer to
 )
 
 // ReadFiles fills a store from what `kubectl get -o json` or `-o yaml` printed
@@ -31,7 +31,7 @@ func ReadFiles(store *Store, paths []string, now time.Time) error {
 		}
 	}
 	if len(store.rowsOf(Nodes)) == 0 {
-		return fmt.Errorf("%s: no nodes found; %s", displayNames(paths...), saveAdvice)
+		return fmt.Errorf("%s: no nodes found; %s", displayNames(paths), saveAdvice)
 	}
 	store.MarkSyncedAt(now)
 	return nil
@@ -43,16 +43,33 @@ func readFile(store *Store, path string) error {
 		return err
 	}
 	defer file.Close()
-	if err := readObjects(store, file); err != nil {
-		if errors.Is(err, errNotObjects) || errors.Is(err, errTable) || errors.Is(err, errEmpty) {
-			return fmt.Errorf("%s: %w; %s", displayNames(path), err, saveAdvice)
-		}
-		return fmt.Errorf("%s: %w", displayNames(path), err)
+	in := &failureKeeper{Reader: file}
+	switch err := readObjects(store, in); {
+	case in.failure != nil:
+		return in.failure
+	case errors.Is(err, errNotObjects), errors.Is(err, errTable), errors.Is(err, errEmpty):
+		return fmt.Errorf("%s: %w; %s", textfile.Name(path), err, saveAdvice)
+	case err != nil:
+		return fmt.Errorf("%s: %w", textfile.Name(path), err)
 	}
 	return nil
 }
 
-func displayNames(paths ...string) string {
+// failureKeeper tells a file that cannot be read from one that cannot be parsed.
+type failureKeeper struct {
+	io.Reader
+	failure error
+}
+
+func (k *failureKeeper) Read(p []byte) (int, error) {
+	n, err := k.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		k.failure = err
+	}
+	return n, err
+}
+
+func displayNames(paths []string) string {
 	names := make([]string, len(paths))
 	for i, path := range paths {
 		names[i] = textfile.Name(path)
@@ -98,7 +115,7 @@ func readObjects(store *Store, file io.Reader) error {
 	case isJSON(start):
 		err = l.readJSON(in)
 	default:
-		err = l.readYAML(in)
+		err = l.readYAML(in, 1)
 	}
 	if err == nil && !l.found {
 		return errNotObjects

@@ -13,30 +13,36 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// yamlDocument gathers one document line by line. A parser needs some fifty
+var (
+	itemsPattern     = regexp.MustCompile(`^items:\s*(#.*)?$`)
+	errorLinePattern = regexp.MustCompile(`^yaml: line (\d+): (.*)`)
+)
+
+// yamlDocument gathers one document line by line. A parser needs many
 // times a document's size, so the items of a list are parsed one by one.
 type yamlDocument struct {
-	loader *loader
-	rest   yamlChunk // all but the items
-	item   yamlChunk
-	items  untypedItems
+	loader  *loader
+	rest    yamlChunk // all but the items
+	item    yamlChunk
+	items   untypedItems
+	anchors yamlAnchors
 
 	inItems bool
 	indent  int // of the items' dashes; -1 until the first
 }
 
-// yamlChunk is a piece of YAML and the line at which it starts.
+// yamlChunk is a piece of YAML with the place of each line in the file.
 type yamlChunk struct {
-	text []byte
-	line int
+	text  []byte
+	lines []int
 }
 
 // readYAML reads a run of documents, each an object, a list or a sequence.
-func (l *loader) readYAML(in io.Reader) error {
+func (l *loader) readYAML(in io.Reader, firstLine int) error {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, maxObjectBytes)
 	document := &yamlDocument{loader: l}
-	number := 1
+	number := firstLine
 	for ; lines.Scan(); number++ {
 		line := lines.Bytes()
 		// `kubectl get -o yaml >> file` puts no marker between two documents.
@@ -89,7 +95,7 @@ func (d *yamlDocument) add(line []byte, number int) error {
 	if d.inItems && dash && d.indent < 0 {
 		d.indent = indent
 	}
-	if d.inItems && !blank && (d.indent < 0 || indent <= d.indent) {
+	if d.inItems && !blank && line[0] != '\t' && (d.indent < 0 || indent <= d.indent) {
 		if err := d.finishItem(); err != nil {
 			return err
 		}
@@ -98,22 +104,24 @@ func (d *yamlDocument) add(line []byte, number int) error {
 	if d.inItems {
 		return d.item.add(line, number)
 	}
-	if indent == 0 && string(content) == "items:" {
+	if indent == 0 && itemsPattern.Match(content) {
 		d.inItems, d.indent = true, -1
 	}
 	return d.rest.add(line, number)
 }
 
 func (d *yamlDocument) finishItem() error {
-	data, err := d.item.toJSON()
+	if d.item.text == nil {
+		return nil
+	}
+	data, err := d.anchors.toJSON(d.item)
 	if err != nil {
 		return err
 	}
 	d.item = yamlChunk{}
-	var one []json.RawMessage
-	_ = Decode(data, &one) // it starts with a dash, or is blank
-	for _, item := range one {
-		d.items.add(d.loader, item, &header{})
+	var sequence []json.RawMessage
+	if Decode(data, &sequence) == nil && len(sequence) > 0 {
+		d.items.add(d.loader, sequence[len(sequence)-1], &header{})
 	}
 	return nil
 }
@@ -122,37 +130,81 @@ func (d *yamlDocument) finish() error {
 	if err := d.finishItem(); err != nil {
 		return err
 	}
-	rest, err := d.rest.toJSON()
-	if err != nil {
-		if !d.loader.found && !bytes.Contains(d.rest.text, []byte("kind")) {
-			return errNotObjects
-		}
-		return err
+	rest, err := yaml.YAMLToJSON(d.rest.text)
+	switch {
+	case err != nil && !d.loader.found && !bytes.Contains(d.rest.text, []byte("kind")):
+		return errNotObjects
+	case err != nil:
+		return d.rest.placed(err, 0)
+	case d.inItems && bytes.HasPrefix(d.rest.text, []byte("apiVersion:")) && !bytes.Contains(d.rest.text, []byte("\nkind:")):
+		// Most cuts leave valid YAML, but kubectl prints the kind after the items.
+		return errors.New("it is cut off, as its list has no kind; save it again")
 	}
 	return d.items.finish(d.loader, rest)
 }
 
 func (c *yamlChunk) add(line []byte, number int) error {
-	if c.text == nil {
-		c.line = number
+	c.text, c.lines = append(append(c.text, line...), '\n'), append(c.lines, number)
+	if len(c.text) > maxYAMLBytes {
+		return fmt.Errorf("line %d: an object is larger than the limit of %d MiB for YAML; save the file with -o json", c.lines[0], maxYAMLBytes>>20)
 	}
-	if len(c.text)+len(line) > maxYAMLBytes {
-		return fmt.Errorf("line %d: an object is larger than the limit of %d MiB for YAML; save the file with -o json", c.line, maxYAMLBytes>>20)
-	}
-	c.text = append(append(c.text, line...), '\n')
 	return nil
 }
 
-var yamlErrorPattern = regexp.MustCompile(`^yaml: line (\d+): (.*)`)
+// placed gives a parser's error the line in the file. The parser was given some other lines first.
+func (c *yamlChunk) placed(err error, others int) error {
+	if parts := errorLinePattern.FindStringSubmatch(err.Error()); parts != nil {
+		line, _ := strconv.Atoi(parts[1])
+		return fmt.Errorf("near line %d: %s", c.lines[min(max(line-others, 1), len(c.lines))-1], parts[2])
+	}
+	return fmt.Errorf("from line %d: %s", c.lines[0], shorten(err.Error()))
+}
 
-func (c *yamlChunk) toJSON() ([]byte, error) {
-	data, err := yaml.YAMLToJSON(c.text)
-	if err == nil {
-		return data, nil
+// yamlAnchors remembers the items that later ones may refer to, as they do in what PyYAML writes.
+type yamlAnchors struct {
+	items map[string][]byte // by the name of an anchor in them
+	size  int
+}
+
+// toJSON converts an item, after those that it refers to, into one sequence.
+func (a *yamlAnchors) toJSON(item yamlChunk) ([]byte, error) {
+	var before []byte
+	for _, name := range namesAfter('*', item.text) {
+		if earlier := a.items[name]; !bytes.Contains(before, earlier) && len(before)+len(earlier) <= maxYAMLBytes {
+			before = append(before, earlier...)
+		}
 	}
-	if parts := yamlErrorPattern.FindStringSubmatch(err.Error()); parts != nil {
-		offset, _ := strconv.Atoi(parts[1])
-		return nil, fmt.Errorf("near line %d: %s", c.line+offset-1, parts[2])
+	text := append(before[:len(before):len(before)], item.text...)
+	data, err := yaml.YAMLToJSON(text)
+	if err != nil {
+		return nil, item.placed(err, bytes.Count(before, []byte("\n")))
 	}
-	return nil, fmt.Errorf("from line %d: %w", c.line, err)
+	if names := namesAfter('&', item.text); names != nil && a.size < maxHeldBytes {
+		if a.items == nil {
+			a.items = map[string][]byte{}
+		}
+		a.size += len(text)
+		for _, name := range names {
+			a.items[name] = text
+		}
+	}
+	return data, nil
+}
+
+// namesAfter returns what may be anchors or aliases: the words that start with a sign.
+func namesAfter(sign byte, text []byte) (names []string) {
+	for {
+		i := bytes.IndexByte(text, sign)
+		if i < 0 {
+			return names
+		}
+		startsWord := i > 0 && bytes.ContainsAny(text[i-1:i], " [{,")
+		text = text[i+1:]
+		if !startsWord {
+			continue
+		}
+		if end := bytes.IndexAny(text, " \n,]}"); end > 0 {
+			names, text = append(names, string(text[:end])), text[end:]
+		}
+	}
 }

@@ -30,6 +30,7 @@ type Kind struct {
 	// read. Only the kinds that make up most of the traffic have it.
 	convertProto func(message []byte) (any, error)
 	essential    bool // there is no View without it
+	auxiliary    bool // its source works without it
 }
 
 // Kinds returns the kinds that this package reads itself.

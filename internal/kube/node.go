@@ -30,6 +30,7 @@ type node struct {
 	// dormant are the cards of a vGPU plugin that advertises nothing any more.
 	// They count only while a pod still holds a slot of them.
 	dormant []fleet.VGPUCard
+	bound   []**fleet.Pod // in a view, the places of its pods among all
 }
 
 func convertNode(object *corev1.Node) (any, error) {

@@ -14,10 +14,6 @@ import (
 	"github.com/gputally/gputally/internal/fleet"
 )
 
-// maxAmount caps an amount, so that sums of absurd ones do not overflow. As
-// bytes it is a pebibyte.
-const maxAmount = 1 << 50
-
 // ResourcesOf converts a resource list. Amounts of 0 are kept, since in a quota
 // they forbid; negative ones read as 0.
 func ResourcesOf(list corev1.ResourceList) fleet.Resources {
@@ -35,10 +31,10 @@ func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
 	switch {
 	case quantity.Sign() <= 0:
 		return 0
-	case quantity.AsApproximateFloat64() > maxAmount:
-		return maxAmount
+	case quantity.AsApproximateFloat64() > fleet.MaxAmount:
+		return fleet.MaxAmount
 	case name == corev1.ResourceCPU:
-		return min(quantity.MilliValue(), maxAmount)
+		return min(quantity.MilliValue(), fleet.MaxAmount)
 	}
 	return quantity.Value()
 }

@@ -55,7 +55,7 @@ func (t *table) takesSourceDown() bool {
 	switch {
 	case t.kind.essential:
 		return !t.readable || t.problem != ""
-	case t.kind.Source == fleet.SourceKubernetes:
+	case t.kind.auxiliary || t.kind.Source == fleet.SourceKubernetes:
 		// One that was never readable costs some detail, and nothing is stale for it.
 		return t.readable && t.problem != ""
 	}

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,10 +24,36 @@ const (
 	defaultSplit = 10  // slots per card
 )
 
+// register is the cards that one plugin's annotation lists.
+type register struct {
+	cards    []fleet.VGPUCard
+	resource string // the plugin's default
+}
+
 // readVGPUCards finds the cards that a vGPU plugin gives out. Annotations
 // outlive their plugin, so they count only with a resource to match.
 func (n *node) readVGPUCards(annotations map[string]string) error {
-	var flaws error
+	registers, flaw := readRegisters(annotations)
+	for _, resourceOf := range []func(register) string{n.usualResource, n.renamedResource} {
+		for _, r := range registers {
+			if resource := resourceOf(r); resource != "" {
+				n.setVGPUCards(r.countedBy(resource))
+				return flaw
+			}
+		}
+	}
+	switch {
+	case n.capacity[fleet.ResourceVGPU] > 0:
+		n.setVGPUCards(n.unregisteredCards())
+	case n.capacity[fleet.ResourceLegacyCards] > 0:
+		n.setVGPUCards(n.legacyCards(annotations[legacyUnhealthy]))
+	case len(registers) > 0:
+		n.dormant = registers[0].countedBy(registers[0].resource)
+	}
+	return flaw
+}
+
+func readRegisters(annotations map[string]string) (registers []register, flaw error) {
 	for _, plugin := range []struct{ annotation, resource string }{
 		{volcanoRegister, fleet.ResourceVGPU},
 		{hamiRegister, fleet.ResourceGPU},
@@ -36,50 +61,58 @@ func (n *node) readVGPUCards(annotations map[string]string) error {
 	} {
 		cards, err := parseRegister(annotations[plugin.annotation])
 		if err != nil {
-			flaws = errors.Join(flaws, fmt.Errorf("annotation %s: %w", plugin.annotation, err))
+			flaw = fmt.Errorf("annotation %s: %w", plugin.annotation, err)
 		}
-		if len(cards) == 0 {
-			continue
-		}
-		resource := n.slotResource(plugin.resource, cards)
-		for i := range cards {
-			cards[i].Resource = cmp.Or(resource, plugin.resource)
-		}
-		if resource != "" {
-			n.setVGPUCards(cards)
-			return flaws
-		}
-		if n.dormant == nil && n.capacity[plugin.resource] == 0 {
-			n.dormant = cards
+		if len(cards) > 0 {
+			registers = append(registers, register{cards, plugin.resource})
 		}
 	}
-	if n.capacity[fleet.ResourceVGPU] > 0 {
-		n.setVGPUCards(n.unregisteredCards())
-	} else if n.capacity[fleet.ResourceLegacyCards] > 0 {
-		n.setVGPUCards(n.legacyCards(annotations[legacyUnhealthy]))
-	}
-	return flaws
+	return registers, flaw
 }
 
-// slotResource returns the resource that counts the cards' slots, if any does.
-func (n *node) slotResource(usual string, cards []fleet.VGPUCard) string {
-	var slots int64
-	for _, card := range cards {
+func (r register) slots() (slots int64) {
+	for _, card := range r.cards {
 		slots += int64(card.Slots)
 	}
-	switch capacity := n.capacity[usual]; {
-	case capacity > 0 && (usual != fleet.ResourceGPU || capacity == slots):
-		return usual
-	case capacity > int64(len(cards)) && n.offerOf(usual).Mode == fleet.ModeFull:
-		return usual // more than NVIDIA's own plugin would advertise
+	return slots
+}
+
+func (r register) countedBy(resource string) []fleet.VGPUCard {
+	for i := range r.cards {
+		r.cards[i].Resource = resource
 	}
-	for _, renamed := range slices.Sorted(maps.Keys(n.capacity)) {
-		if n.capacity[renamed] == slots && slots > int64(len(cards)) && strings.HasSuffix(renamed, "gpu") &&
-			n.offerOf(renamed).Mode == fleet.ModeFull {
-			return renamed
+	return r.cards
+}
+
+// usualResource returns the plugin's default resource, if that counts its slots.
+func (n *node) usualResource(r register) string {
+	capacity := n.capacity[r.resource]
+	if capacity > 0 && (r.resource != fleet.ResourceGPU || capacity == r.slots() || n.exceedsCards(r, r.resource)) {
+		return r.resource
+	}
+	return ""
+}
+
+// renamedResource finds the resource of a plugin that is set to another name.
+func (n *node) renamedResource(r register) string {
+	for _, resource := range slices.Sorted(maps.Keys(n.capacity)) {
+		if n.capacity[resource] == r.slots() && strings.HasSuffix(resource, "gpu") && n.exceedsCards(r, resource) {
+			return resource
 		}
 	}
 	return ""
+}
+
+// exceedsCards reports whether there is more of a resource than NVIDIA's own plugin would advertise.
+func (n *node) exceedsCards(r register, resource string) bool {
+	return n.capacity[resource] > int64(max(len(r.cards), n.Cards)) && n.offerOf(resource).Mode == fleet.ModeFull
+}
+
+// wakeDormantCards brings back the cards of a plugin that has stopped while a pod still runs on them.
+func (n *node) wakeDormantCards(p *fleet.Pod) {
+	if n.dormant != nil && len(n.Offers) == 0 && (len(p.Slots) > 0 || len(p.Shape.Slots) > 0) {
+		n.setVGPUCards(slices.Clone(n.dormant))
+	}
 }
 
 // setVGPUCards also marks cards whose slots the kubelet does not count as allocatable.
@@ -128,75 +161,4 @@ func (n *node) legacyCards(unhealthy string) []fleet.VGPUCard {
 		}
 	}
 	return cards
-}
-
-// registeredCard is one card of a node annotation, with HAMi's JSON names.
-type registeredCard struct {
-	UUID    string `json:"id"`
-	Slots   int    `json:"count"`
-	Memory  int64  `json:"devmem"`
-	Cores   int    `json:"devcore"`
-	Type    string `json:"type"`
-	Healthy bool   `json:"health"`
-}
-
-// parseRegister reads a node annotation of any plugin and version. It returns
-// the cards that it could read, even with an error.
-func parseRegister(text string) ([]fleet.VGPUCard, error) {
-	entries, flaw := registerEntries(strings.TrimSpace(text))
-	if len(entries) > maxCards {
-		return nil, fmt.Errorf("it lists %d cards, and the limit is %d", len(entries), maxCards)
-	}
-	var cards []fleet.VGPUCard
-	for _, e := range entries {
-		switch {
-		case e.UUID == "" || e.Slots < 1 || e.Slots > maxSlots || !inRange(e.Memory) || !inRange(int64(e.Cores)):
-			flaw = fmt.Errorf("card %q has no id, or an impossible size", e.UUID)
-		case !slices.ContainsFunc(cards, func(c fleet.VGPUCard) bool { return c.UUID == e.UUID }):
-			cards = append(cards, fleet.VGPUCard{
-				UUID: e.UUID, Model: fleet.ModelOf(e.Type), Slots: e.Slots,
-				Memory: e.Memory, Cores: cmp.Or(e.Cores, wholeCard), Healthy: e.Healthy,
-			})
-		}
-	}
-	return cards, flaw
-}
-
-func inRange(amount int64) bool { return amount >= 0 && amount <= maxAmount }
-
-func registerEntries(text string) (entries []registeredCard, flaw error) {
-	if strings.HasPrefix(text, "[") {
-		if err := Decode([]byte(text), &entries); err != nil {
-			return nil, err
-		}
-		return entries, nil
-	}
-	for entry := range strings.SplitSeq(text, ":") {
-		if entry == "" {
-			continue
-		}
-		if card, ok := parseRegisterEntry(strings.Split(entry, ",")); ok {
-			entries = append(entries, card)
-		} else {
-			flaw = fmt.Errorf("%q does not describe a card", entry)
-		}
-	}
-	return entries, flaw
-}
-
-// parseRegisterEntry reads Volcano's UUID,slots,memory,type,healthy[,mode] and
-// HAMi's UUID,slots,memory,cores,type[,numa],healthy[,index,mode].
-func parseRegisterEntry(fields []string) (card registeredCard, ok bool) {
-	if len(fields) < 5 {
-		return card, false
-	}
-	slots, slotsErr := strconv.Atoi(fields[1])
-	memory, memoryErr := strconv.ParseInt(fields[2], 10, 64)
-	card = registeredCard{UUID: strings.TrimSpace(fields[0]), Slots: slots, Memory: memory}
-	rest := fields[3:]
-	if cores, err := strconv.Atoi(rest[0]); err == nil {
-		card.Cores, rest = cores, rest[1:]
-	}
-	card.Type, card.Healthy = rest[0], slices.Contains(rest, "true")
-	return card, slotsErr == nil && memoryErr == nil && (card.Healthy || slices.Contains(rest, "false"))
 }

@@ -1,10 +1,7 @@
 package kube
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -20,15 +17,6 @@ const (
 	hamiMemory     = "nvidia.com/gpumem"
 	hamiPercent    = "nvidia.com/gpumem-percentage"
 	hamiCores      = "nvidia.com/gpucores"
-)
-
-// Pod annotations that record slots.
-const (
-	volcanoAllocated = "volcano.sh/vgpu-ids-new"
-	hamiAllocated    = "hami.io/vgpu-devices-allocated"
-	oldHAMiAllocated = "4pd.io/vgpu-devices-allocated"
-	hamiMIGAllocated = "hami.io/vgpu-mig-allocations"
-	legacyIndexes    = "volcano.sh/gpu-index"
 )
 
 // maxSlots is the most that one pod is taken to hold.
@@ -114,120 +102,13 @@ func requestedSlots(requests []fleet.SlotRequest) []fleet.Slot {
 	return slots
 }
 
-// recordedSlots reads the slots that a scheduler wrote on a bound pod.
-func recordedSlots(object *corev1.Pod, requests []fleet.SlotRequest) ([]fleet.Slot, error) {
-	requested := requestedSlots(requests)
-	if text := object.Annotations[legacyIndexes]; text != "" && len(requested) > 0 {
-		return legacySlots(text, requested)
-	}
-	for _, annotation := range []string{volcanoAllocated, hamiAllocated, oldHAMiAllocated} {
-		slots, err := parseAllocation(object.Annotations[annotation], &object.Spec)
-		if err != nil {
-			return nil, fmt.Errorf("annotation %s: %w", annotation, err)
-		}
-		if len(slots) == 0 {
-			continue
-		}
-		for i := range min(len(slots), len(requested)) {
-			if slots[i].Memory == 0 {
-				slots[i].MemoryPercent = requested[i].MemoryPercent
-			}
-		}
-		return slots, addProfiles(slots, object.Annotations[hamiMIGAllocated])
-	}
-	return nil, nil
-}
-
-// parseAllocation reads UUID,vendor,memory,cores: for each card, with ; between or after containers.
-func parseAllocation(text string, spec *corev1.PodSpec) ([]fleet.Slot, error) {
-	// Only HAMi ends every container with a semicolon, and only lately lists init containers.
-	withInit := strings.HasSuffix(text, ";") && strings.Count(text, ";") == len(spec.InitContainers)+len(spec.Containers)
-	var lasting, passing []fleet.Slot
-	for i, container := range strings.Split(text, ";") {
-		slots, err := parseContainerSlots(container)
-		switch {
-		case err != nil:
-			return nil, err
-		case len(lasting)+len(slots) > maxSlots:
-			return nil, fmt.Errorf("it lists more than %d slots", maxSlots)
-		case len(slots) > 0 && withInit && endsBeforeStart(spec, i):
-			passing = slots
-		default:
-			lasting = append(lasting, slots...)
-		}
-	}
-	if lasting == nil {
-		return passing, nil
-	}
-	return lasting, nil
-}
-
-func parseContainerSlots(text string) ([]fleet.Slot, error) {
-	var slots []fleet.Slot
-	for entry := range strings.SplitSeq(text, ":") {
-		if strings.Trim(entry, ", \n") == "" {
-			continue
-		}
-		fields := strings.Split(entry, ",")
-		if len(fields) < 4 {
-			return nil, fmt.Errorf("%q does not describe a slot", entry)
-		}
-		uuid, _, _ := strings.Cut(strings.TrimSpace(fields[0]), "[") // the rest places a MIG instance
-		memory, memoryErr := strconv.ParseInt(fields[2], 10, 64)
-		cores, coresErr := strconv.Atoi(fields[3])
-		if memoryErr != nil || coresErr != nil || !inRange(memory) || cores < 0 {
-			return nil, fmt.Errorf("%q has an impossible size", entry)
-		}
-		if uuid != "" { // older HAMi writes ,,0,0 for a container without GPUs
-			slots = append(slots, fleet.Slot{UUID: uuid, Memory: memory, Cores: min(cores, wholeCard)})
-		}
-	}
-	return slots, nil
-}
-
-func addProfiles(slots []fleet.Slot, annotation string) error {
-	if annotation == "" {
-		return nil
-	}
-	var instances []struct {
-		UUID    string `json:"gpuUUID"`
-		Profile string `json:"profile"`
-	}
-	if err := Decode([]byte(annotation), &instances); err != nil {
-		return fmt.Errorf("annotation %s: %w", hamiMIGAllocated, err)
-	}
-	for _, instance := range instances {
-		i := slices.IndexFunc(slots, func(s fleet.Slot) bool { return s.UUID == instance.UUID && !s.Profile.IsMIG() })
-		if i >= 0 {
-			slots[i].Profile, _ = fleet.ParseProfile(instance.Profile)
-		}
-	}
-	return nil
-}
-
-// legacySlots places the requested slots. Containers that share by memory all get the pod's one card.
-func legacySlots(text string, slots []fleet.Slot) ([]fleet.Slot, error) {
-	indexes := strings.Split(text, ",")
-	for i := range slots {
-		index, err := strconv.Atoi(strings.TrimSpace(indexes[i%len(indexes)]))
-		if err != nil || index < 0 {
-			return nil, fmt.Errorf("annotation %s: %q is not a list of indexes", legacyIndexes, text)
-		}
-		slots[i].Index = index
-	}
-	return slots, nil
-}
-
 // withSlots returns a live pod of this node with the slots that it really holds.
-func (n *node) withSlots(p *pod) *fleet.Pod {
-	if n.dormant != nil && len(p.Slots) > 0 && len(n.Offers) == 0 {
-		n.setVGPUCards(slices.Clone(n.dormant))
-	}
-	slots := n.slotsOf(&p.Pod)
+func (n *node) withSlots(p *fleet.Pod) *fleet.Pod {
+	slots := n.slotsOf(p)
 	if slices.Equal(slots, p.Slots) && (slots == nil || p.Shape.Requests.GPUUnits() > 0) {
-		return &p.Pod
+		return p
 	}
-	changed := p.Pod
+	changed := *p
 	changed.Slots = slots
 	if slots != nil && p.Shape.Requests.GPUUnits() == 0 { // the plugin's resource was renamed
 		changed.Shape = withRequests(p.Shape, fleet.Resources{fleet.ResourceVGPU: int64(len(slots))})

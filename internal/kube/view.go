@@ -97,16 +97,19 @@ func (v *View) join() {
 	v.dra.resolveClaims(pods)
 	v.pods = make([]*fleet.Pod, len(pods))
 	for i, p := range pods {
-		n := byName[p.Node]
 		v.pods[i] = &p.Pod
-		if n != nil && !p.Finished() {
-			v.pods[i] = n.withSlots(p)
-			n.Pods = append(n.Pods, v.pods[i])
+		if n := byName[p.Node]; n != nil && !p.Finished() {
+			n.wakeDormantCards(&p.Pod)
+			n.bound = append(n.bound, &v.pods[i])
 		}
 	}
 
 	for i := range v.nodes {
 		n := &v.nodes[i]
+		for _, place := range n.bound {
+			*place = n.withSlots(*place)
+			n.Pods = append(n.Pods, *place)
+		}
 		slices.SortStableFunc(n.Pods, oldestFirst)
 		n.settleSlots()
 		v.dra.addDevices(n)

@@ -37,7 +37,8 @@ func (c *Client) follow(ctx context.Context, store *Store, t *table) {
 		// The version may differ each time, since a CRD can be replaced.
 		if access := c.Probe(ctx, t.kind); access.State == AccessOK {
 			f := &follower{client: c, store: store, table: t, endpoint: endpoint{t.kind, access.Version}}
-			reflector := cache.NewReflectorWithOptions(f, nil, f, cache.ReflectorOptions{Name: t.kind.String(), Backoff: &backoff})
+			source := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListWithContextFunc: f.list, WatchFuncWithContext: f.watch}, f)
+			reflector := cache.NewReflectorWithOptions(source, nil, f, cache.ReflectorOptions{Name: t.kind.String(), Backoff: &backoff})
 			_ = reflector.ListAndWatchWithContext(ctx) // the follower has reported it
 		} else if ctx.Err() == nil {
 			store.report(t, access)
@@ -68,8 +69,6 @@ type follower struct {
 	store  *Store
 	table  *table
 	endpoint
-
-	cache.ListerWatcher // nil: a reflector prefers the methods that take a context
 }
 
 func (f *follower) report(ctx context.Context, err error) {
@@ -82,14 +81,14 @@ func (f *follower) report(ctx context.Context, err error) {
 // IsWatchListSemanticsUnSupported keeps the reflector to lists, which every server pages.
 func (*follower) IsWatchListSemanticsUnSupported() bool { return true }
 
-// ListWithContext fills the table itself, and leaves the reflector only the resource version.
-func (f *follower) ListWithContext(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+// list fills the table itself, and leaves the reflector only the resource version.
+func (f *follower) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	resourceVersion, err := f.client.list(ctx, f.endpoint, f.store, f.table)
 	f.report(ctx, err)
 	return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: resourceVersion}}, err
 }
 
-func (f *follower) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+func (f *follower) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	body, err := f.client.openWatch(ctx, f.endpoint, options.ResourceVersion)
 	f.report(ctx, err)
 	if err != nil {

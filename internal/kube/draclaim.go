@@ -1,0 +1,131 @@
+package kube
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+// ResourceClaims tell which pods hold or want devices.
+var ResourceClaims = &Kind{
+	Source: fleet.SourceDRA, Group: draGroup, Kind: "ResourceClaim", Resource: "resourceclaims",
+	Versions: draVersions(), Convert: fromJSON(convertClaim),
+}
+
+// ResourceClaimTemplates tell what pods will want that do not exist yet.
+var ResourceClaimTemplates = &Kind{
+	Source: fleet.SourceDRA, Group: draGroup, Kind: "ResourceClaimTemplate", Resource: "resourceclaimtemplates",
+	Versions: draVersions(), Convert: fromJSON(convertTemplate), auxiliary: true,
+}
+
+// claim is a ResourceClaim, or a template for one.
+type claim struct {
+	key
+	wants       []want
+	allocated   bool
+	devices     []allocatedDevice // of NVIDIA's driver, without those for admin access
+	reservedFor []string          // pods' names
+}
+
+// want is a request for devices of a class.
+type want struct {
+	class string
+	count int64
+}
+
+type allocatedDevice struct {
+	deviceID
+	class string // as requested
+}
+
+type claimObject struct {
+	Meta   `json:"metadata"`
+	Spec   claimSpec `json:"spec"`
+	Status struct {
+		Allocation *struct {
+			Devices struct {
+				Results []struct {
+					Request     string `json:"request"`
+					Driver      string `json:"driver"`
+					Pool        string `json:"pool"`
+					Device      string `json:"device"`
+					AdminAccess bool   `json:"adminAccess"`
+				} `json:"results"`
+			} `json:"devices"`
+		} `json:"allocation"`
+		ReservedFor []struct {
+			Resource string `json:"resource"`
+			Name     string `json:"name"`
+		} `json:"reservedFor"`
+	} `json:"status"`
+}
+
+type claimSpec struct {
+	Devices struct {
+		Requests []struct {
+			Name           string          `json:"name"`
+			deviceRequest                  // v1beta1
+			Exactly        *deviceRequest  `json:"exactly"`
+			FirstAvailable []deviceRequest `json:"firstAvailable"`
+		} `json:"requests"`
+	} `json:"devices"`
+}
+
+type deviceRequest struct {
+	DeviceClassName string `json:"deviceClassName"`
+	Count           int64  `json:"count"`
+	AdminAccess     bool   `json:"adminAccess"`
+}
+
+// requests returns the requests by name; of alternatives, the preferred one.
+func (s *claimSpec) requests() map[string]deviceRequest {
+	requests := map[string]deviceRequest{}
+	for _, given := range s.Devices.Requests {
+		requests[given.Name] = *cmp.Or(given.Exactly, &given.deviceRequest)
+		if len(given.FirstAvailable) > 0 {
+			requests[given.Name] = given.FirstAvailable[0]
+		}
+	}
+	return requests
+}
+
+// wants counts a request for all devices as one, the least that satisfies it.
+func (s *claimSpec) wants() []want {
+	var wants []want
+	requests := s.requests()
+	for _, given := range s.Devices.Requests {
+		if r := requests[given.Name]; !r.AdminAccess {
+			wants = append(wants, want{r.DeviceClassName, min(max(r.Count, 1), fleet.MaxAmount)})
+		}
+	}
+	return wants
+}
+
+func convertClaim(object *claimObject) (any, error) {
+	c := &claim{key: key{object.Namespace, object.Name}, wants: object.Spec.wants()}
+	for _, user := range object.Status.ReservedFor {
+		if user.Resource == "pods" {
+			c.reservedFor = append(c.reservedFor, user.Name)
+		}
+	}
+	if allocation := object.Status.Allocation; allocation != nil {
+		c.allocated = true
+		requests := object.Spec.requests()
+		for _, result := range allocation.Devices.Results {
+			name, _, _ := strings.Cut(result.Request, "/")
+			if r := requests[name]; result.Driver == draDriver && !result.AdminAccess && !r.AdminAccess {
+				c.devices = append(c.devices, allocatedDevice{deviceID{result.Pool, result.Device}, r.DeviceClassName})
+			}
+		}
+	}
+	return c, nil
+}
+
+func convertTemplate(object *struct {
+	Spec struct {
+		Spec claimSpec `json:"spec"`
+	} `json:"spec"`
+}) (any, error) {
+	return &claim{wants: object.Spec.Spec.wants()}, nil
+}

@@ -1,0 +1,61 @@
+package kube
+
+import (
+	"strings"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+// DeviceClasses tell which requests are for GPUs.
+var DeviceClasses = &Kind{
+	Source: fleet.SourceDRA, Group: draGroup, Kind: "DeviceClass", Resource: "deviceclasses",
+	Versions: draVersions(), Convert: fromJSON(convertClass), auxiliary: true,
+}
+
+// deviceClass is a class of NVIDIA's devices.
+type deviceClass struct {
+	resource string // fleet.ResourceDRAGPU or fleet.ResourceDRAMIG
+	backs    string // the extended resource that it serves, if any
+}
+
+type classObject struct {
+	Meta `json:"metadata"`
+	Spec struct {
+		Selectors []struct {
+			CEL struct {
+				Expression string `json:"expression"`
+			} `json:"cel"`
+		} `json:"selectors"`
+		ExtendedResourceName string `json:"extendedResourceName"`
+	} `json:"spec"`
+}
+
+// convertClass knows a class of an operator's own by the words in its selectors.
+func convertClass(object *classObject) (any, error) {
+	var selectors string
+	for _, selector := range object.Spec.Selectors {
+		selectors += strings.ReplaceAll(selector.CEL.Expression, `"`, "'")
+	}
+	class := &deviceClass{resource: stockClass(object.Name), backs: object.Spec.ExtendedResourceName}
+	switch {
+	case class.resource != "":
+	case !strings.Contains(selectors, "'"+draDriver+"'"):
+		return nil, nil
+	case strings.Contains(selectors, "== 'mig'") || strings.Contains(selectors, ".profile"):
+		class.resource = fleet.ResourceDRAMIG
+	default:
+		class.resource = fleet.ResourceDRAGPU
+	}
+	return class, nil
+}
+
+// stockClass returns the resource under which one of the driver's own classes is counted.
+func stockClass(name string) string {
+	switch name {
+	case fleet.ResourceDRAGPU, "vfio." + draDriver:
+		return fleet.ResourceDRAGPU
+	case fleet.ResourceDRAMIG:
+		return fleet.ResourceDRAMIG
+	}
+	return ""
+}
