@@ -2,6 +2,8 @@
 // the dashboards, the rules and docs/metrics.md all take their names from it.
 package metrics
 
+//go:generate go run ./docgen ../../docs/metrics.md
+
 import "slices"
 
 // Type is a Prometheus metric type.
