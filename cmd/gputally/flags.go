@@ -50,8 +50,7 @@ func addSourceFlags(cmd *kingpin.CmdClause) *sourceFlags {
 
 	cmd.Flag("prometheus.url", "Read DCGM series from this Prometheus-compatible API, and no exporter pods. It also fills the window at the start.").
 		PlaceHolder("URL").StringVar(&f.prometheusURL)
-	cmd.Flag("prometheus.http-config-file", "Prometheus HTTP client settings for that API: token, basic auth, TLS, headers.").
-		PlaceHolder("FILE").StringVar(&f.prometheusHTTPConfig)
+	addPrometheusConfigFlag(cmd, &f.prometheusHTTPConfig)
 	cmd.Flag("prometheus.selector", `Label matchers that pick this cluster's series, such as cluster="east".`).
 		PlaceHolder("MATCHERS").StringVar(&f.prometheusSelector)
 
@@ -63,6 +62,11 @@ func addSourceFlags(cmd *kingpin.CmdClause) *sourceFlags {
 	cmd.Flag("metrics.per-card", "Export the series of each card and holding. Findings are exported either way.").
 		Default("true").BoolVar(&f.perCard)
 	return f
+}
+
+func addPrometheusConfigFlag(cmd *kingpin.CmdClause, file *string) {
+	cmd.Flag("prometheus.http-config-file", "Prometheus HTTP client settings for that API: token, basic auth, TLS, headers.").
+		PlaceHolder("FILE").StringVar(file)
 }
 
 // The bounds of --dcgm.interval. Readings must come well before they go stale.

@@ -59,24 +59,30 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	setVersion()
 	app := kingpin.New(name, "Who holds each GPU of a Kubernetes cluster, whether it computes, what idle ones cost, "+
 		"which cards are sick, and why each job waits.")
-	app.Version(version.Print(name)).UsageWriter(stdout).ErrorWriter(stderr).HelpFlag.Short('h')
+	app.Version(version.Print(name)).UsageTemplate(usageTemplate).UsageWriter(stdout).ErrorWriter(stderr).HelpFlag.Short('h')
 	logging := &promslog.Config{Writer: stderr}
 	promslogflag.AddFlags(app, logging)
 
 	actions := commands{}
 	addServe(app, actions)
 	addReport(app, actions)
+	addExplain(app, actions)
+	addDoctor(app, actions)
+	addChargeback(app, actions)
 	addGenerate(app, actions)
+	addCompletion(app, actions)
 
 	command, err := app.Parse(args)
 	if err != nil {
-		err = usageError{err}
-	} else {
-		logger := promslog.New(logging)
-		kube.RouteLogs(logger)
-		err = actions[command](ctx, environment{stdout, stderr, logger})
+		return exitStatus(usageError{explainParseError(app, args, err)}, stderr)
 	}
-	return exitStatus(err, stderr)
+	// Only a server has news that is not in its output.
+	if command != "serve" && command != "demo" && logging.Level.Level() == slog.LevelInfo {
+		_ = logging.Level.Set("warn") // a valid level
+	}
+	logger := promslog.New(logging)
+	kube.RouteLogs(logger)
+	return exitStatus(actions[command](ctx, environment{stdout, stderr, logger}), stderr)
 }
 
 func exitStatus(err error, stderr io.Writer) int {
@@ -85,7 +91,10 @@ func exitStatus(err error, stderr io.Writer) int {
 	}
 	status, hint := exitFailure, ""
 	if errors.As(err, new(usageError)) {
-		status, hint = exitUsage, "; see "+name+" --help"
+		status = exitUsage
+		if !strings.HasSuffix(err.Error(), "?") {
+			hint = "; see " + name + " --help"
+		}
 	}
 	_, _ = fmt.Fprintf(stderr, "%s: %s%s\n", name, terminal.Clean(err.Error()), hint)
 	return status

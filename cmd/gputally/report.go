@@ -9,13 +9,32 @@ import (
 	"github.com/gputally/gputally/internal/terminal"
 )
 
+// formatMetrics is the text that serve gives at /metrics.
+const formatMetrics terminal.Format = "metrics"
+
 func addReport(app *kingpin.Application, actions commands) {
-	cmd := app.Command("report", "Show what the cluster holds, wastes and waits for.")
+	cmd := app.Command("report", "Show what the cluster holds, wastes and waits for.").HelpLong(`
+  gputally report                       one screen, from one reading
+  gputally report --watch=10m           watch for long enough to tell what is idle
+  gputally report --prometheus.url=http://localhost:9090
+                                        or take those 10 minutes from Prometheus
+  gputally report map                   every card of every node
+  gputally report workloads --project=ads --output=csv
+  gputally report --cluster.file=cluster.json --dcgm.file=dcgm.prom`)
+	view := cmd.Arg("view", "What to show: summary, workloads, pools, nodes, gpus or map.").Default(string(report.ViewSummary)).Enum(report.Views()...)
+	format := addOutputFlag(cmd, terminal.FormatJSON, terminal.FormatCSV, formatMetrics)
+	var filter report.Filter
+	cmd.Flag("project", "Show only this project. Repeatable.").PlaceHolder("NAME").StringsVar(&filter.Projects)
+	cmd.Flag("pool", "Show only this pool. Repeatable.").PlaceHolder("NAME").StringsVar(&filter.Pools)
+	cmd.Flag("namespace", "Show only this namespace. Repeatable.").Short('n').PlaceHolder("NAME").StringsVar(&filter.Namespaces)
+	watch := addWatchFlag(cmd)
 	flags := addSourceFlags(cmd)
-	output := cmd.Flag("output", "Format of the report.").Short('o').Default("table").Enum("table", "metrics")
-	watch := cmd.Flag("watch", "Watch the cards for this long first.").Default("0s").Duration()
 
 	actions[cmd.FullCommand()] = func(ctx context.Context, env environment) error {
+		options := report.Options{View: report.View(*view), Format: format(), Filter: filter, Terminal: terminal.Of(env.stdout)}
+		if options.Format == formatMetrics && (options.View != report.ViewSummary || !filter.IsEmpty()) {
+			return usagef("--output=metrics gives the whole page: leave out the view, --project, --pool and --namespace")
+		}
 		s, err := flags.open(env)
 		if err != nil {
 			return err
@@ -24,9 +43,14 @@ func addReport(app *kingpin.Application, actions commands) {
 		if err != nil {
 			return err
 		}
-		if *output == "metrics" {
-			return s.engine.WriteMetrics(env.stdout)
+		if options.Format == formatMetrics {
+			err = s.engine.WriteMetrics(env.stdout)
+		} else {
+			err = report.Write(env.stdout, l, options)
 		}
-		return report.Write(env.stdout, l, report.Options{Terminal: terminal.Of(env.stdout)})
+		if err != nil {
+			return err
+		}
+		return env.warnBeside(options.Format, report.Warnings(l, filter))
 	}
 }

@@ -103,8 +103,12 @@ func (s *sources) readFiles(ctx context.Context) error {
 // and returns the ledger. Telemetry that cannot be had is no error, since the
 // ledger tells of it.
 func (s *sources) read(ctx context.Context, env environment, watch time.Duration) (*ledger.Ledger, error) {
-	if watch < 0 || watch > 0 && s.flags.now != "" {
-		return nil, usagef("--watch=%s: give a duration such as 10m, and no --now", watch)
+	if watch < 0 {
+		return nil, usagef("--watch=%s is negative: give a duration such as 10m", watch)
+	}
+	// Read again and again, a saved page would pass for a window of readings.
+	if watch > 0 && (s.telemetry == nil || len(s.flags.dcgmFiles) > 0 || s.flags.now != "") {
+		return nil, usagef("--watch needs live telemetry: exporter pods, --dcgm.url or --prometheus.url, and no --now")
 	}
 	if s.client != nil {
 		if err := s.client.ListOnce(ctx, s.engine.Store); err != nil {
@@ -120,7 +124,7 @@ func (s *sources) read(ctx context.Context, env environment, watch time.Duration
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if watch > 0 && s.telemetry != nil {
+	if watch > 0 {
 		s.watch(ctx, watch, terminal.Progress(env.stderr, "Watching the GPUs"))
 	}
 	return s.engine.Step(s.now()), nil

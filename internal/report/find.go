@@ -14,8 +14,12 @@ import (
 // Target names a workload or one of its pods. Its namespace and kind may be left out.
 type Target struct{ Namespace, Kind, Name string }
 
-// ParseTarget reads NAME, NAMESPACE/NAME or NAMESPACE/KIND/NAME.
-func ParseTarget(text string) (Target, error) {
+// ParseTarget reads NAME, NAMESPACE/NAME or NAMESPACE/KIND/NAME. With a
+// namespace given apart, as for kubectl, it reads NAME or KIND/NAME.
+func ParseTarget(namespace, text string) (Target, error) {
+	if namespace != "" && !strings.HasPrefix(text, namespace+"/") {
+		text = namespace + "/" + text
+	}
 	parts := strings.Split(text, "/")
 	if len(parts) > 3 || slices.Contains(parts, "") {
 		return Target{}, fmt.Errorf("%q is not the name of a workload; write NAMESPACE/NAME or NAMESPACE/KIND/NAME", text)

@@ -41,8 +41,22 @@ func (s *scope) nodeRecords() []nodeRecord {
 			source:      node,
 			cards:       cards,
 		}
+		if s.Filter.IsEmpty() {
+			records[i].Activity = meanActivity(cards)
+		}
 	}
 	return records
+}
+
+// meanActivity goes by cards, so that it is known also where their holders are not.
+func meanActivity(cards []*ledger.Card) *float64 {
+	sum, measured := 0.0, 0.0
+	for _, card := range cards {
+		if card.Activity.Known {
+			sum, measured = sum+card.Activity.Number, measured+1
+		}
+	}
+	return ratio(sum, measured)
 }
 
 func isSick(level health.Level) bool { return level >= health.Warning }

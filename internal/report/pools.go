@@ -82,7 +82,7 @@ func (s *scope) poolRecords() []poolRecord {
 	records := []poolRecord{}
 	for r, shown := range listed {
 		if shown {
-			r.totals = sumOf(r.entries).totals()
+			r.totals = s.booked(sumOf(r.entries), func(a ledger.Account) bool { return a.Pool == r.Name }).totals()
 			records = append(records, *r)
 		}
 	}

@@ -35,7 +35,8 @@ func (f Filter) String() string {
 	return strings.Join(parts, ", ")
 }
 
-func (f Filter) isEmpty() bool { return len(f.Projects)+len(f.Pools)+len(f.Namespaces) == 0 }
+// IsEmpty reports whether the filter lets everything through.
+func (f Filter) IsEmpty() bool { return len(f.Projects)+len(f.Pools)+len(f.Namespaces) == 0 }
 
 func (f Filter) allows(project, pool, namespace string) bool {
 	return allows(f.Projects, project) && allows(f.Pools, pool) && allows(f.Namespaces, namespace)
@@ -99,7 +100,7 @@ type scope struct {
 func newScope(l *ledger.Ledger, o Options) *scope {
 	s := &scope{Ledger: l, Options: o}
 	for _, node := range l.Nodes {
-		if entries := s.allowed(node.Entries); len(entries) > 0 || o.Filter.isEmpty() {
+		if entries := s.allowed(node.Entries); len(entries) > 0 || o.Filter.IsEmpty() {
 			s.nodes, s.entries = append(s.nodes, node), append(s.entries, entries...)
 		}
 	}
@@ -108,8 +109,18 @@ func newScope(l *ledger.Ledger, o Options) *scope {
 			s.workloads = append(s.workloads, w)
 		}
 	}
-	s.total = sumOf(s.entries)
+	s.total = s.booked(sumOf(s.entries), func(ledger.Account) bool { return true })
 	return s
+}
+
+// booked gives sums the activity of their accounts, as the metrics have it.
+// That includes cards whose holder is not known, which no entry accounts for.
+func (s *scope) booked(sum sums, matches func(ledger.Account) bool) sums {
+	if len(s.Filter.Namespaces) == 0 {
+		books := s.Total(func(a ledger.Account) bool { return s.Filter.allows(a.Project, a.Pool, "") && matches(a) })
+		sum.all.BusyGPUs, sum.all.MeasuredGPUs = books.BusyGPUs, books.MeasuredGPUs
+	}
+	return sum
 }
 
 func (s *scope) allowed(entries []*ledger.Entry) []*ledger.Entry {
@@ -118,7 +129,7 @@ func (s *scope) allowed(entries []*ledger.Entry) []*ledger.Entry {
 
 // cardsOf returns the cards of a node on which the scope has a share, or may have one.
 func (s *scope) cardsOf(node *ledger.Node) []*ledger.Card {
-	if s.Filter.isEmpty() {
+	if s.Filter.IsEmpty() {
 		return node.Cards
 	}
 	unplaced := slices.ContainsFunc(node.Entries, func(e *ledger.Entry) bool { return e.Card == nil && s.Filter.allowsEntry(e) })

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/gputally/gputally/internal/report"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+func addExplain(app *kingpin.Application, actions commands) {
+	cmd := app.Command("explain", "Say why a workload waits and what would start it, or how a running one does.").HelpLong(`
+  gputally explain vision/train         a workload, or one of its pods
+  gputally explain train                if no other namespace has that name
+  gputally explain vision/Job/train     if two kinds share the name
+  gputally explain vision/train --prometheus.url=http://localhost:9090
+                                        with the idle workloads that are in its way`)
+	workload := cmd.Arg("workload", "NAMESPACE/NAME of a workload or of one of its pods.").Required().String()
+	namespace := cmd.Flag("namespace", "Namespace of the workload, if its name has none.").Short('n').PlaceHolder("NAME").String()
+	watch := addWatchFlag(cmd)
+	flags := addSourceFlags(cmd)
+
+	actions[cmd.FullCommand()] = func(ctx context.Context, env environment) error {
+		target, err := report.ParseTarget(*namespace, *workload)
+		if err != nil {
+			return usageError{err}
+		}
+		s, err := flags.open(env)
+		if err != nil {
+			return err
+		}
+		l, err := s.read(ctx, env, *watch)
+		if err != nil {
+			return err
+		}
+		return report.Explain(env.stdout, l, target, terminal.Of(env.stdout))
+	}
+}

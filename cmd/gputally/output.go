@@ -1,0 +1,35 @@
+package main
+
+import (
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+// addOutputFlag adds --output, with the formats that a command has besides the table.
+func addOutputFlag(cmd *kingpin.CmdClause, formats ...terminal.Format) func() terminal.Format {
+	names := []string{string(terminal.FormatTable)}
+	for _, format := range formats {
+		names = append(names, string(format))
+	}
+	chosen := cmd.Flag("output", "Format: "+strings.Join(names, ", ")+".").Short('o').Default(names[0]).Enum(names...)
+	return func() terminal.Format { return terminal.Format(*chosen) }
+}
+
+func addWatchFlag(cmd *kingpin.CmdClause) *time.Duration {
+	return cmd.Flag("watch", "Watch the cards for this long first. To see what is idle, give at least --idle.window. Ctrl-C cuts it short.").
+		PlaceHolder("DURATION").Duration()
+}
+
+// warnBeside shows warnings on standard error, for the formats that have no place for them.
+func (env environment) warnBeside(format terminal.Format, warnings []string) error {
+	if format == terminal.FormatTable || format == terminal.FormatJSON {
+		return nil
+	}
+	page := terminal.NewPage(terminal.Of(env.stderr))
+	page.Warnings(warnings)
+	return page.Flush(env.stderr)
+}
