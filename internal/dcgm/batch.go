@@ -21,6 +21,12 @@ const (
 
 func instantOf(t time.Time) instant { return instant(t.UnixNano()) }
 
+// instantOfMillis takes a sample's timestamp, which may be any number.
+func instantOfMillis(milliseconds int64) instant {
+	const perMilli = int64(time.Millisecond)
+	return instant(min(max(milliseconds, 1), math.MaxInt64/perMilli) * perMilli)
+}
+
 func (i instant) time() time.Time {
 	if i == never {
 		return time.Time{}
@@ -32,6 +38,7 @@ func (i instant) time() time.Time {
 // takes it in. It is filled without a lock.
 type batch struct {
 	now     time.Time
+	lag     time.Duration // how far before now it ends, if it is a piece of the past
 	locator *locator
 	cards   map[cardKey]*cardBatch
 

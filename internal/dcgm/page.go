@@ -150,7 +150,7 @@ func parseSample(text []byte) (value float64, at instant, ok bool) {
 	if err != nil {
 		return math.NaN(), never, false
 	}
-	return value, instant(min(max(milliseconds, 1), math.MaxInt64/1_000_000) * 1_000_000), true
+	return value, instantOfMillis(milliseconds), true
 }
 
 // markCut records that the page broke off in line. The line itself is no

@@ -21,6 +21,7 @@ const (
 	longestRefill = 24 * time.Hour
 	longestPiece  = 2 * time.Hour
 	shortestPiece = 10 * time.Second
+	stayShrunk    = time.Hour
 )
 
 // Prometheus reads the DCGM series that a Prometheus-compatible store holds. It
@@ -32,8 +33,14 @@ type Prometheus struct {
 
 	readUntil time.Time     // zero before the first answer
 	reach     time.Duration // of a refill; 0 until the series have been counted
-	// What one query asks for at most. Both shrink when the store refuses one.
-	piece time.Duration
+	planned   querySize
+	size      querySize // smaller than planned for a while after the store has refused a query
+	shrunk    time.Time
+}
+
+// querySize is the most that one query asks for.
+type querySize struct {
+	span  time.Duration
 	names int
 }
 
@@ -44,7 +51,7 @@ func NewPrometheus(client *promapi.Client, selector string) (*Prometheus, error)
 	if err != nil {
 		return nil, err
 	}
-	return &Prometheus{client: client, matchers: matchers, piece: longestPiece, names: len(spellings)}, nil
+	return &Prometheus{client: client, matchers: matchers}, nil
 }
 
 // Poll implements Source. A partial answer is no error, but marks the source as down.
@@ -66,7 +73,8 @@ type prometheusRound struct {
 	locator *locator
 	now     time.Time
 
-	empty   error // why the last piece held no present reading
+	fresh   bool  // a piece held a present reading
+	empty   error // why the latest did not
 	partial bool
 	warning string
 }
@@ -77,6 +85,9 @@ func (r *prometheusRound) read(ctx context.Context) error {
 	}
 	if err := r.plan(ctx); err != nil {
 		return err
+	}
+	if r.now.Sub(r.shrunk).Abs() > stayShrunk {
+		r.size = r.planned
 	}
 	// Samples can arrive late, so each poll reads the end of the previous one again.
 	from := r.readUntil.Add(-fleet.StaleAfter)
@@ -130,7 +141,7 @@ func (r *prometheusRound) plan(ctx context.Context) error {
 		count = result.Series[0].Samples[0].Value
 	}
 	spanOf := func(samples float64) time.Duration { return time.Duration(samples/count) * usualScrape }
-	r.piece = min(max(spanOf(pieceSamples), 2*fleet.StaleAfter), longestPiece)
+	r.planned = querySize{min(max(spanOf(pieceSamples), 2*fleet.StaleAfter), longestPiece), len(spellings)}
 	r.reach = fleet.StaleAfter
 	if options := r.window.options; options.Window > 0 {
 		r.reach = max(min(spanOf(refillSamples), longestRefill), time.Duration(options.memory()))
@@ -141,7 +152,7 @@ func (r *prometheusRound) plan(ctx context.Context) error {
 // readSpan reads the samples after from and up to until, oldest piece first.
 func (r *prometheusRound) readSpan(ctx context.Context, names []string, from, until time.Time) error {
 	for from.Before(until) {
-		end := from.Add(min(r.piece, until.Sub(from)))
+		end := from.Add(min(r.size.span, until.Sub(from)))
 		err := r.readPiece(ctx, names, from, end)
 		if errors.Is(err, promapi.ErrTooLarge) && r.shrink(end.Sub(from), len(names)) {
 			continue
@@ -157,14 +168,15 @@ func (r *prometheusRound) readSpan(ctx context.Context, names []string, from, un
 }
 
 // shrink makes queries smaller than one that was refused, if they can be.
-func (s *Prometheus) shrink(span time.Duration, names int) bool {
-	names = min(names, s.names)
+func (r *prometheusRound) shrink(span time.Duration, names int) bool {
+	names, r.shrunk = min(names, r.size.names), r.now
 	switch {
 	case span > 2*fleet.StaleAfter || names == 1 && span > shortestPiece:
-		s.piece = span / 2
+		r.size.span = span / 2
 	case names > 1:
-		s.names = names / 2
+		r.size.names = names / 2
 	default:
+		r.size = r.planned
 		return false
 	}
 	return true
@@ -173,7 +185,7 @@ func (s *Prometheus) shrink(span time.Duration, names int) bool {
 func (r *prometheusRound) readPiece(ctx context.Context, names []string, from, until time.Time) error {
 	read, partial := newBatch(r.locator, r.now), false
 	known := map[labels]*series{}
-	for some := range slices.Chunk(names, r.names) {
+	for some := range slices.Chunk(names, r.size.names) {
 		query := fmt.Sprintf("%s[%dms]", r.selector(some), until.Sub(from).Milliseconds()+1)
 		notes, err := r.client.Each(ctx, query, until, func(series *promapi.Series) { addSeries(read, series, known) })
 		if err != nil {
@@ -186,7 +198,9 @@ func (r *prometheusRound) readPiece(ctx context.Context, names []string, from, u
 	if partial {
 		read.distrustQuiet(r.window.options)
 	}
+	read.lag = r.now.Sub(until)
 	r.empty = r.window.add(read)
+	r.fresh = r.fresh || r.empty == nil
 	return nil
 }
 
@@ -194,7 +208,7 @@ func (r *prometheusRound) problem(snapshot *fleet.Snapshot) error {
 	switch {
 	case r.partial:
 		return fmt.Errorf("%s gave a partial answer, which can show work but not rest: %.300q", r.client, r.warning)
-	case r.empty != nil && (snapshot == nil || slices.ContainsFunc(snapshot.Nodes, (*fleet.Node).HasGPUs)):
+	case !r.fresh && (snapshot == nil || slices.ContainsFunc(snapshot.Nodes, (*fleet.Node).HasGPUs)):
 		return fmt.Errorf("%s: %w; check that it scrapes dcgm-exporter, and --prometheus.selector", r.client, r.empty)
 	}
 	return nil
@@ -237,6 +251,6 @@ func addSeries(into *batch, answer *promapi.Series, known map[labels]*series) {
 		samples = samples[len(samples)-1:]
 	}
 	for _, sample := range samples {
-		into.add(from, meaning, sample.Value, instantOf(sample.Time))
+		into.add(from, meaning, sample.Value, instantOfMillis(sample.Time.UnixMilli()))
 	}
 }

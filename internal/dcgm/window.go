@@ -46,6 +46,7 @@ type Window struct {
 	mutex         sync.Mutex
 	nodes         map[string]*node
 	observedSince instant
+	lag           instant // of the latest batch: while the past is replayed, it is not yet to be forgotten
 	status        status
 }
 
@@ -74,6 +75,7 @@ func (w *Window) add(b *batch) error {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.countMalformed(b)
+	w.lag = instant(b.lag)
 	for _, read := range b.cards {
 		n := w.nodes[read.node]
 		if n == nil {
@@ -111,7 +113,7 @@ func (w *Window) Telemetry(now time.Time) *fleet.Telemetry {
 		if instantOf(n.clock)-at > staleAfter {
 			n.rewind(now)
 		}
-		if n.forget(at - w.options.memory()); len(n.cards) == 0 {
+		if n.forget(at - w.lag - w.options.memory()); len(n.cards) == 0 {
 			delete(w.nodes, name)
 		} else {
 			telemetry.Nodes[name] = n.read(at, w.options)

@@ -21,6 +21,8 @@ const maxValue = 32 << 20
 // The words with which the four servers refuse a query for its size.
 var sizeRefusal = regexp.MustCompile(`(?i)too many (samples|chunks|points|bytes)|exceed.*(limit|max)|limit.*(exceed|violated)|max(imum)?[ -].*(samples|series|chunks)|-search\.max|not enough memory`)
 
+var errForeign = errors.New("the answer is not one of the Prometheus API; check the address")
+
 // Result is the answer to a query. A scalar is one series without labels.
 type Result struct {
 	Series []Series
@@ -60,7 +62,7 @@ type answer struct {
 func readAnswer(response *http.Response, limit int64, visit func(*Series)) (Notes, error) {
 	a := &answer{body: io.LimitedReader{R: response.Body, N: maxValue}, limit: limit, visit: visit}
 	a.decoder = json.NewDecoder(&a.body)
-	err := a.object()
+	err := a.object(false)
 	switch {
 	case a.failure != "" && sizeRefusal.MatchString(a.failure):
 		return Notes{}, fmt.Errorf("%w: %.300q", ErrTooLarge, a.failure)
@@ -73,7 +75,7 @@ func readAnswer(response *http.Response, limit int64, visit func(*Series)) (Note
 	case err != nil:
 		return Notes{}, fmt.Errorf("no whole answer of the Prometheus API: %w", err)
 	case a.status != "success" || !a.hasResult:
-		return Notes{}, errors.New("the answer is not one of the Prometheus API; check the address")
+		return Notes{}, errForeign
 	}
 	// Thanos and remote read report a missing store as a warning. PromQL's
 	// remarks on a query are the only ones known to leave the data whole.
@@ -84,7 +86,7 @@ func readAnswer(response *http.Response, limit int64, visit func(*Series)) (Note
 }
 
 // object reads the envelope, or the data within it.
-func (a *answer) object() error {
+func (a *answer) object(nested bool) error {
 	return a.within('{', func() error {
 		key, err := a.decoder.Token()
 		if err != nil {
@@ -100,7 +102,10 @@ func (a *answer) object() error {
 		case "isPartial":
 			return a.decoder.Decode(&a.notes.Partial)
 		case "data":
-			return a.object()
+			if nested {
+				return errForeign
+			}
+			return a.object(true)
 		case "result":
 			a.hasResult = true
 			return a.result()
