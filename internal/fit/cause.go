@@ -73,8 +73,10 @@ func (d *diagnoser) judgePlan(r *request, p *plan) finding {
 		short, over = d.book.overShare(p.asks, true)
 	}
 	switch {
+	case over && r.letIn:
+		return d.overQuota(short, reservations{})
 	case over:
-		return d.overQuota(short, r.letIn)
+		return d.overQuota(short, d.reserved(short.at.accountKey))
 	case r.incomplete:
 		return finding{cause: GangIncomplete}
 	case now == yes:

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gputally/gputally/internal/fleet"
@@ -88,7 +89,7 @@ func (c *cluster) layOutColumns(line []*fleet.Workload) {
 			note(pod.Shape)
 		}
 	}
-	names := []string{fleet.ResourceCPU, fleet.ResourceMemory, fleet.ResourcePods, fleet.ResourceDRAGPU}
+	names := []string{fleet.ResourceCPU, fleet.ResourceMemory, fleet.ResourcePods, fleet.ResourceDRAGPU, fleet.ResourceDRAMIG}
 	offer := func(resource string) {
 		if asked[resource] && !slices.Contains(names, resource) {
 			names = append(names, resource)
@@ -130,7 +131,10 @@ func (c *cluster) emptyRow(node *fleet.Node) []int64 {
 	}
 	for i, card := range node.VGPUCards {
 		if card.Healthy {
-			copy(c.cardRow(row, i), []int64{int64(card.Slots), card.Memory, int64(card.Cores)})
+			copy(c.cardRow(row, i), []int64{slotsOf(card), cmp.Or(card.Memory, unknownMemory), int64(card.Cores)})
+		}
+		if column := c.columns[card.Resource]; card.Resource == fleet.ResourceLegacyCards && column != absentColumn {
+			row[column] = unlimited // it counts cards, which pods share
 		}
 	}
 	return row

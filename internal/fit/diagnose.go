@@ -20,13 +20,14 @@ func Diagnose(snapshot *fleet.Snapshot, releasable func(*fleet.Workload) bool) R
 	}
 	d := newDiagnoser(snapshot, workloads)
 	line := make([]*waiter, len(workloads))
-	positions := map[string]int{}
+	positions := map[[2]string]int{}
 	for i, w := range workloads {
 		line[i] = d.diagnose(w)
 		result.Waits[w] = &line[i].Diagnosis
 		if w.State == fleet.WorkloadWaiting && w.Pool != "" {
-			positions[w.Pool]++
-			line[i].Position = positions[w.Pool]
+			pool := [2]string{w.Scheduler, w.Pool}
+			positions[pool]++
+			line[i].Position = positions[pool]
 		}
 	}
 	d.relabelLongLines(line)
@@ -71,7 +72,7 @@ type diagnoser struct {
 	outages      map[*gang]finding
 	offers       map[string]bitmap
 	modes        map[supplyKey]fleet.Mode
-	reservations map[accountKey]*reservations
+	reservations map[accountKey]reservations
 }
 
 func newDiagnoser(snapshot *fleet.Snapshot, line []*fleet.Workload) *diagnoser {

@@ -1,8 +1,6 @@
 package fit
 
 import (
-	"slices"
-
 	"github.com/gputally/gputally/internal/fleet"
 )
 
@@ -94,7 +92,7 @@ func (d *diagnoser) findPriority(line []*waiter) {
 			continue
 		}
 		if short, over := d.overReserved(w); over {
-			w.explain(d.overQuota(short, false))
+			w.explain(d.overQuota(short, d.reserved(short.at.accountKey).except(w.Workload)))
 			w.contends = false
 		} else if w.behind != nil {
 			w.explain(behindHead(w.behind, r.queue))
@@ -123,84 +121,3 @@ func markStrictQueues(line []*waiter) {
 		}
 	}
 }
-
-// overReserved checks a Volcano group that is let in against what others have
-// reserved. That does not stop the scheduler from placing it, so it is the
-// cause only where there is no other.
-func (d *diagnoser) overReserved(w *waiter) (shortfall, bool) {
-	if !w.request.letIn || len(w.request.finding.plan.asks) == 0 {
-		return shortfall{}, false
-	}
-	defer d.book.undo(d.book.mark())
-	for _, charge := range w.Charges {
-		d.book.post(d.quotas.entries([]fleet.Charge{{Pool: charge.Pool, Reserved: charge.Reserved}}, nil), -1)
-	}
-	return d.book.overLimit(w.request.finding.plan.asks, false)
-}
-
-// overcommitted applies Volcano's overcommit plugin, with its default factor of
-// 1.2: it lets no group in while those let in before have reserved too much of the fleet.
-func (d *diagnoser) overcommitted(r *request) (ask, bool) {
-	if r.letIn || r.minimum == nil || isKueue(r.queue) {
-		return ask{}, false
-	}
-	asks := r.finding.plan.asks
-	i := slices.IndexFunc(asks, func(a ask) bool {
-		if !fleet.IsGPUResource(a.resource) || r.minimum[a.resource] == 0 {
-			return false
-		}
-		total := d.quotas.account(a.in(nil)).limit
-		used := total - d.now.supply(d.everywhere, a.resource).total
-		reserved := d.reserved(a.in(nil)).total
-		return reserved > 0 && plus(a.value, reserved) > total+total/5-used
-	})
-	if i < 0 {
-		return ask{}, false
-	}
-	return asks[i], true
-}
-
-// reservations is what workloads hold of an account's quota without using it.
-type reservations struct {
-	total     int64
-	workloads int
-	largest   *fleet.Workload
-	most      int64 // of largest
-}
-
-func (d *diagnoser) reserved(key accountKey) reservations {
-	if d.reservations == nil {
-		d.reservations = map[accountKey]*reservations{}
-		for _, w := range d.snapshot.Workloads {
-			for _, charge := range w.Charges {
-				d.addReservation(w, charge)
-			}
-		}
-	}
-	if r := d.reservations[key]; r != nil {
-		return *r
-	}
-	return reservations{}
-}
-
-func (d *diagnoser) addReservation(w *fleet.Workload, charge fleet.Charge) {
-	amounts := charge.Reserved
-	if isKueue(charge.Pool) && !slices.ContainsFunc(w.Pods, isBound) {
-		amounts = charge.Held
-	}
-	for resource, value := range amounts {
-		if value <= 0 || charge.Pool == nil {
-			continue
-		}
-		for a := d.quotas.account(accountKey{charge.Pool, flavorName(charge.Flavor), resource}); a != nil; a = a.parent {
-			r := memo(d.reservations, a.accountKey, func() *reservations { return &reservations{} })
-			r.total = plus(r.total, min(value, unlimited))
-			r.workloads++
-			if value > r.most {
-				r.largest, r.most = w, value
-			}
-		}
-	}
-}
-
-func isBound(pod *fleet.Pod) bool { return pod.Node != "" && !pod.Finished() }

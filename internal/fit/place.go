@@ -47,11 +47,12 @@ func (v *view) judge(g *gang) verdict {
 	})
 }
 
-// couldPartition reports whether the gang wants MIG instances through DRA, and
-// a free card might yet be cut into them.
+// couldPartition reports whether DRA might yet cut a free card into the MIG
+// instances that the gang wants, or on empty nodes join instances into a card.
 func (v *view) couldPartition(g *gang) bool {
 	return slices.ContainsFunc(g.parts, func(p part) bool {
-		return p.of(fleet.ResourceDRAMIG) > 0 && v.supply(p.nodes, fleet.ResourceDRAGPU).total > 0
+		return p.of(fleet.ResourceDRAMIG) > 0 && v.supply(p.nodes, fleet.ResourceDRAGPU).total > 0 ||
+			v.emptied && p.of(fleet.ResourceDRAGPU) > 0 && v.supply(p.nodes, fleet.ResourceDRAMIG).total > 0
 	})
 }
 

@@ -1,6 +1,10 @@
 package fit
 
-import "math"
+import (
+	"math"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
 
 // ask is how much a wait needs of one account.
 type ask struct {
@@ -15,8 +19,8 @@ type ask struct {
 type shortfall struct {
 	ask
 	at   *account // the one that binds: the ask's own, or an ancestor
-	left int64
-	fair bool // the limit is a fair share
+	left int64    // below 0 where the limit is already exceeded
+	fair bool     // the limit is a fair share
 }
 
 // left returns how much more an account's hard limits allow, and the account
@@ -57,7 +61,7 @@ func (b *book) leftUnderKueue(a *account) (int64, *account) {
 func (b *book) overLimit(asks []ask, letIn bool) (shortfall, bool) {
 	for _, a := range asks {
 		if left, at := b.left(a.account, letIn); left < a.value {
-			return shortfall{ask: a, at: at, left: max(left, 0)}, true
+			return shortfall{ask: a, at: at, left: left}, true
 		}
 	}
 	return shortfall{}, false
@@ -80,14 +84,14 @@ func (q *quotas) overCeiling(asks []ask) (shortfall, bool) {
 func (b *book) overShare(asks []ask, podsExist bool) (shortfall, bool) {
 	for _, a := range asks {
 		if left := b.leftOfShare(a, podsExist); left < a.value {
-			return shortfall{ask: a, at: a.account, left: max(left, 0), fair: true}, true
+			return shortfall{ask: a, at: a.account, left: left, fair: true}, true
 		}
 	}
 	return shortfall{}, false
 }
 
 func (b *book) leftOfShare(a ask, podsExist bool) int64 {
-	if !hasFairShare(a.pool) {
+	if !hasFairShare(a.pool) || a.resource == fleet.ResourceLegacyCards { // pods share those cards
 		return unlimited
 	}
 	whole, own := b.account(a.in(nil)), b.usage(a.account)

@@ -230,16 +230,16 @@ func (d *diagnoser) scattered(g *gang) finding {
 	}
 	w := wants[0]
 	s, first := d.now.supply(w.nodes, w.resource), w.parts[0]
+	if s.memory > 0 && g.level() == nil {
+		f.detail += "; enough vGPU memory and cores are free, but on too few of a node's cards"
+		if slot := largestSlot(first.demand); slot > s.mostMemory {
+			f.detail = fmt.Sprintf("needs %d of vGPU memory on one card; %d is free, at most %d on any card", slot, s.memory, s.mostMemory)
+		}
+		f.remedy = "pack other workloads onto fewer cards, or ask for smaller slots"
+		return f
+	}
 	f.detail += "; " + areFree(s.total)
 	switch level := g.level(); {
-	case s.memory > 0 && largestSlot(first.demand) > s.mostMemory:
-		f.detail = fmt.Sprintf("needs %d of vGPU memory on one card; %d is free, at most %d on any card", largestSlot(first.demand), s.memory, s.mostMemory)
-		fallthrough
-	case s.memory > 0:
-		f.remedy = "pack other workloads onto fewer cards, or ask for smaller slots"
-		if largestSlot(first.demand) <= s.mostMemory {
-			f.detail += ", but on too few cards with the memory and cores that it asks for"
-		}
 	case s.most < first.of(w.resource):
 		f.detail += fmt.Sprintf(", at most %d on any node", s.most)
 	case level != nil:

@@ -55,43 +55,43 @@ func (a *account) origin() string {
 	return ""
 }
 
-func (d *diagnoser) overQuota(s shortfall, letIn bool) finding {
+// overQuota describes a shortfall, and the reservations that are part of it.
+func (d *diagnoser) overQuota(s shortfall, reserved reservations) finding {
 	held := d.book.usage(s.at).held
 	if s.fair {
 		return finding{
 			cause: Quota,
 			detail: fmt.Sprintf("%s; %s holds %s, and its fair share is %s while other queues want theirs",
-				s.needs(), s.name(), number(s.resource, held), number(s.resource, d.book.leftOfShare(s.ask, true)+held)),
+				s.needs(), s.name(), number(s.resource, held), number(s.resource, s.left+held)),
 			remedy: fmt.Sprintf("raise the weight of %s from %d, or free %s in it", s.pool.Name, s.pool.Weight, quantity(s.resource, s.value-s.left)),
 		}
 	}
-	left, _ := d.book.left(s.account, letIn)
-	limit := s.at.limit
+	left, limit := number(s.resource, max(s.left, 0)), s.at.limit
 	if s.kueue && s.at.parent != nil {
 		limit = plus(limit, s.at.borrowing)
 	}
-	detail := fmt.Sprintf("%s; %s has %s left of %s%s", s.needs(), s.at.name(), number(s.resource, s.left), number(s.resource, limit), s.at.origin())
+	detail := fmt.Sprintf("%s; %s has %s left of %s%s", s.needs(), s.at.name(), left, number(s.resource, limit), s.at.origin())
 	if s.kueue && s.at != s.account {
-		detail = fmt.Sprintf("%s; %s can have %s more, as the rest of what %s shares is in use", s.needs(), s.name(), number(s.resource, s.left), s.at.name())
+		detail = fmt.Sprintf("%s; %s can have %s more, as the rest of what %s shares is in use", s.needs(), s.name(), left, s.at.name())
 	}
-	if r := d.reserved(s.at.accountKey); r.total > 0 && !letIn {
-		detail += "; " + r.describe(s.resource)
+	if reserved.total > 0 {
+		detail += "; " + reserved.describe(s.resource)
 	}
 	return finding{
 		cause: Quota, detail: detail,
-		remedy: fmt.Sprintf("%s, or free %s in %s", s.raise(s.value-left), quantity(s.resource, s.value-left), s.at.name()),
+		remedy: fmt.Sprintf("%s, or free %s in %s", s.raise(s.value-s.left), quantity(s.resource, s.value-s.left), s.at.name()),
 	}
 }
 
 func (r reservations) describe(resource string) string {
-	name := nameOf(r.largest)
-	if r.largest.State == fleet.WorkloadLeftover {
+	name := nameOf(r.holders[0].Workload)
+	if r.holders[0].State == fleet.WorkloadLeftover {
 		name += " (a leftover)"
 	}
-	if r.workloads == 1 {
+	if len(r.holders) == 1 {
 		return fmt.Sprintf("%s has reserved %s", name, number(resource, r.total))
 	}
-	return fmt.Sprintf("%s have reserved %s", listed([]string{name}, r.workloads), number(resource, r.total))
+	return fmt.Sprintf("%s have reserved %s", listed([]string{name}, len(r.holders)), number(resource, r.total))
 }
 
 // raise names the setting that would allow so much more.

@@ -92,8 +92,11 @@ func (c *cluster) affine(affinity *corev1.Affinity) bitmap {
 	required := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	return memo(c.selections.affinities, required.String(), func() bitmap {
 		selector, probe := nodeaffinity.NewLazyErrorNodeSelector(required), &corev1.Node{}
+		byName := slices.ContainsFunc(required.NodeSelectorTerms, func(t corev1.NodeSelectorTerm) bool { return len(t.MatchFields) > 0 })
 		return c.where(func(node *fleet.Node) bool {
-			probe.Name, probe.Labels = node.Name, node.Labels
+			if probe.Labels = node.Labels; byName { // Match allocates for a node that has a name
+				probe.Name = node.Name
+			}
 			matches, _ := selector.Match(probe) // to the schedulers, too, a bad term matches nothing
 			return matches
 		})

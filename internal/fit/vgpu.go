@@ -16,8 +16,21 @@ const (
 	cardColumns
 )
 
-// exclusiveCores is the request that shares its card with nobody.
-const exclusiveCores = 100
+const (
+	// exclusiveCores is the request that shares its card with nobody.
+	exclusiveCores = 100
+	// unknownMemory stands in for a card's memory where its node does not state it.
+	unknownMemory = 1 << 40
+	// legacySlots stands in for the slots of a card under Volcano's legacy sharing, where only memory is a limit.
+	legacySlots = 1 << 10
+)
+
+func slotsOf(card fleet.VGPUCard) int64 {
+	if card.Resource == fleet.ResourceLegacyCards {
+		return legacySlots
+	}
+	return int64(card.Slots)
+}
 
 // cardRow is what is free on one vGPU card.
 type cardRow []int64
@@ -44,7 +57,7 @@ func (r cardRow) room(card fleet.VGPUCard, request fleet.SlotRequest) int {
 	}
 	slots := min(r[cardSlots], r[cardMemory]/max(slotSize(card, request.Memory, request.MemoryPercent), 1))
 	switch {
-	case request.Cores >= exclusiveCores && r[cardSlots] < int64(card.Slots):
+	case request.Cores >= exclusiveCores && r[cardSlots] < slotsOf(card):
 		return 0
 	case request.Cores >= exclusiveCores:
 		slots = min(slots, 1)

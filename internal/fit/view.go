@@ -12,6 +12,7 @@ import (
 type view struct {
 	*cluster
 	rows    [][]int64 // shared between views; edit copies
+	emptied bool      // no pod is on any node
 	edits   []edit
 	edited  []bool // by node
 	lists   map[*class]*nodeList
@@ -52,7 +53,9 @@ func (c *cluster) views() (empty, now *view) {
 			c.vacate(rows[i], node, pod, -1)
 		}
 	}
-	return c.newView(emptyRows), c.newView(rows)
+	empty, now = c.newView(emptyRows), c.newView(rows)
+	empty.emptied = true
+	return empty, now
 }
 
 func (v *view) fork() *view { return v.newView(slices.Clone(v.rows)) }
