@@ -8,7 +8,10 @@ func (l *Ledger) openPools(snapshot *fleet.Snapshot) {
 	byKey := make(map[poolKey]*Pool, len(snapshot.Pools))
 	for _, p := range snapshot.Pools {
 		pool := &Pool{Pool: p, Used: fleet.Resources{}, Limits: gpuLimits(p)}
-		byKey[poolKey{p.Scheduler, p.Name}] = pool
+		// A cohort can have the name of a ClusterQueue, and workloads mean the latter.
+		if key := (poolKey{p.Scheduler, p.Name}); byKey[key] == nil || !p.IsParent {
+			byKey[key] = pool
+		}
 		l.Pools = append(l.Pools, pool)
 	}
 	for _, w := range l.Workloads {

@@ -1,0 +1,107 @@
+package collector_test
+
+import (
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/gputally/gputally/collector"
+	"github.com/gputally/gputally/internal/config"
+	"github.com/gputally/gputally/internal/dcgm"
+	"github.com/gputally/gputally/internal/demo"
+	"github.com/gputally/gputally/internal/engine"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/metrics"
+	"github.com/gputally/gputally/internal/price"
+	"github.com/gputally/gputally/internal/sim"
+	"github.com/gputally/gputally/internal/tally"
+)
+
+func demoLedger(t *testing.T) *ledger.Ledger {
+	t.Helper()
+	logger, now := slog.New(slog.DiscardHandler), time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+	prices, err := price.OpenFile("", logger)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return demo.New(sim.Options{Start: now}, dcgm.Options{Window: 10 * time.Minute, Threshold: 0.01},
+		engine.Config{Prices: prices, Settings: config.Default(), Logger: logger}).Step(now)
+}
+
+// write returns the label sets of a page by family.
+func write(t *testing.T, in collector.Input) map[string][]map[string]string {
+	t.Helper()
+	in.Tally = tally.New()
+	in.Tally.Add(in.Ledger)
+	var text strings.Builder
+	if err := collector.Write(&text, in); err != nil {
+		t.Fatal(err)
+	}
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(text.String()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	page := map[string][]map[string]string{}
+	for name, family := range families {
+		for _, series := range family.GetMetric() {
+			labels := map[string]string{}
+			for _, pair := range series.GetLabel() {
+				labels[pair.GetName()] = pair.GetValue()
+			}
+			page[name] = append(page[name], labels)
+		}
+	}
+	return page
+}
+
+func TestThePageIsWhatTheCatalogueSays(t *testing.T) {
+	l := demoLedger(t)
+	l.Workloads[0].Labels = map[string]string{"example.com/owner": "search"}
+	page := write(t, collector.Input{Ledger: l, Demo: true})
+
+	if got := page[metrics.WorkloadLabelsInfo.Name]; len(got) != 1 || got[0]["label_example_com_owner"] != "search" {
+		t.Fatalf("chosen labels = %v", got)
+	}
+	delete(page[metrics.WorkloadLabelsInfo.Name][0], "label_example_com_owner")
+
+	for _, section := range metrics.Catalogue() {
+		for _, m := range section.Metrics {
+			if len(page[m.Name]) == 0 {
+				t.Errorf("the demo has no %s", m)
+			}
+			for _, labels := range page[m.Name] {
+				for name := range labels {
+					if !slices.Contains(m.Labels, name) {
+						t.Fatalf("%s has the label %s", m, name)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestWithoutPerCardSeriesFindingsStay(t *testing.T) {
+	page := write(t, collector.Input{Ledger: demoLedger(t), SkipPerCard: true})
+	for name, series := range page {
+		if slices.ContainsFunc(series, func(labels map[string]string) bool { return labels["gpu"] != "" }) != (name == metrics.GPUFinding.Name) {
+			t.Errorf("%s: %v", name, series[0])
+		}
+	}
+	if len(page[metrics.GPUFinding.Name]) == 0 {
+		t.Error("no findings")
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	l := demoLedger(t)
+	l.Workloads[0].Name = "a\"} 1\nb\\n\xff"
+	if got, want := write(t, collector.Input{Ledger: l})[metrics.WorkloadState.Name][0]["workload"], "a\"} 1\nb\\n\uFFFD"; got != want {
+		t.Errorf("workload = %q, want %q", got, want)
+	}
+}
