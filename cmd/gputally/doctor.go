@@ -16,7 +16,7 @@ func addDoctor(app *kingpin.Application, actions commands) {
 	cmd := app.Command("doctor", "Check whether gputally can work in a cluster, and say how to mend what it cannot do. It exits with 1 if a check fails.").HelpLong(`
   gputally doctor                       access, exporters, DCGM fields and prices
   gputally doctor --prometheus.url=http://localhost:9090
-                                        also whether gputally is scraped as it should be`)
+                                        also whether gputally is scraped right`)
 	format := addOutputFlag(cmd, terminal.FormatJSON)
 	flags := addSourceFlags(cmd)
 

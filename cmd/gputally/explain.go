@@ -15,7 +15,7 @@ func addExplain(app *kingpin.Application, actions commands) {
   gputally explain train                if no other namespace has that name
   gputally explain vision/Job/train     if two kinds share the name
   gputally explain vision/train --prometheus.url=http://localhost:9090
-                                        with the idle workloads that are in its way`)
+                                        with the idle workloads in its way`)
 	workload := cmd.Arg("workload", "NAMESPACE/NAME of a workload or of one of its pods.").Required().String()
 	namespace := cmd.Flag("namespace", "Namespace of the workload, if its name has none.").Short('n').PlaceHolder("NAME").String()
 	watch := addWatchFlag(cmd)

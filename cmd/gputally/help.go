@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
@@ -41,18 +40,6 @@ Examples:
 Flags:
 {{.Context.Flags|FlagsToTwoColumns|FormatTwoColumns -}}
 `
-
-func addCompletion(app *kingpin.Application, actions commands) {
-	cmd := app.Command("completion", "Print the script that completes commands and flags in a shell.").HelpLong(`
-  source <(gputally completion bash)    in ~/.bashrc
-  source <(gputally completion zsh)     in ~/.zshrc, after compinit`)
-	shell := cmd.Arg("shell", "bash or zsh.").Required().Enum("bash", "zsh")
-
-	actions[cmd.FullCommand()] = func(context.Context, environment) error {
-		scripts := map[string]string{"bash": kingpin.BashCompletionTemplate, "zsh": kingpin.ZshCompletionTemplate}
-		return app.UsageForContextWithTemplate(&kingpin.ParseContext{}, 0, scripts[*shell])
-	}
-}
 
 // explainParseError names the command or flag that a mistyped one was meant to be.
 func explainParseError(app *kingpin.Application, args []string, err error) error {

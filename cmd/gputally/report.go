@@ -15,13 +15,14 @@ const formatMetrics terminal.Format = "metrics"
 func addReport(app *kingpin.Application, actions commands) {
 	cmd := app.Command("report", "Show what the cluster holds, wastes and waits for.").HelpLong(`
   gputally report                       one screen, from one reading
-  gputally report --watch=10m           watch for long enough to tell what is idle
+  gputally report --watch=10m           watch long enough to tell what is idle
   gputally report --prometheus.url=http://localhost:9090
                                         or take those 10 minutes from Prometheus
   gputally report map                   every card of every node
   gputally report workloads --project=ads --output=csv
   gputally report --cluster.file=cluster.json --dcgm.file=dcgm.prom`)
-	view := cmd.Arg("view", "What to show: summary, workloads, pools, nodes, gpus or map.").Default(string(report.ViewSummary)).Enum(report.Views()...)
+	view := cmd.Arg("view", "What to show: summary, workloads, pools, nodes, gpus or map.").Default(string(report.ViewSummary)).
+		HintOptions(report.Views()...).Enum(report.Views()...)
 	format := addOutputFlag(cmd, terminal.FormatJSON, terminal.FormatCSV, formatMetrics)
 	var filter report.Filter
 	cmd.Flag("project", "Show only this project. Repeatable.").PlaceHolder("NAME").StringsVar(&filter.Projects)

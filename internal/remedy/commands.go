@@ -44,6 +44,8 @@ func Kinds() []Commands {
 		volcanoJob, podGroup, workload,
 		commandsOf("Pod", "pods", "<workload>"),
 		commandsOf("DaemonSet", "daemonsets.apps", "daemonsets.apps/<workload>"),
+		commandsOf("CronJob", "cronjobs.batch", ""),
+		commandsOf("VolcanoCronJob", "cronjobs.batch.volcano.sh", ""),
 		suspendable("Job", "jobs.batch", "-l job-name=<workload>"),
 		suspendable("JobSet", "jobsets.jobset.x-k8s.io", "-l jobset.sigs.k8s.io/jobset-name=<workload>"),
 		suspendable("RayCluster", "rayclusters.ray.io", "-l ray.io/cluster=<workload>"),

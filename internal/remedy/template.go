@@ -20,7 +20,7 @@ const (
 
 var (
 	fieldPattern = regexp.MustCompile(`<([a-z]+)>`)
-	plainWord    = regexp.MustCompile(`^` + PlainName + `$`)
+	plainWord    = regexp.MustCompile(`^` + PlainName + `(/` + PlainName + `)*$`)
 )
 
 // PlainName matches a value that needs no quotes in a shell, and cannot pass for

@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gputally/gputally/internal/fit"
 	"github.com/gputally/gputally/internal/fleet"
@@ -17,14 +18,57 @@ type step struct {
 	commands []string
 }
 
-// newStep fills the templates that a workload's kind has.
-func newStep(purpose string, w *ledger.Workload, templates ...remedy.Template) step {
+// object is something that commands can name: a workload, one of its pods, or a scheduler's record of it.
+type object struct {
+	remedy.Commands
+	fields map[string]string
+}
+
+func objectOf(w *ledger.Workload) object {
+	o := partOf(w, w.Kind, w.Name)
+	if w.Kind == "PodGroup" && w.APIVersion == "" {
+		o.Commands = remedy.KueuePodGroup()
+	}
+	if group, _, ok := strings.Cut(w.APIVersion, "/"); ok && o.Kind == "" {
+		o.fields[remedy.FieldKind] += "." + group // another API may have a kind of that name
+	}
+	return o
+}
+
+// partOf returns an object in a workload's namespace. Without a name it has no commands.
+func partOf(w *ledger.Workload, kind, name string) object {
+	if name == "" {
+		return object{}
+	}
+	return object{remedy.ForWorkload(kind, ""), map[string]string{
+		remedy.FieldNamespace: w.Namespace, remedy.FieldKind: kind, remedy.FieldWorkload: name, remedy.FieldPool: w.Pool,
+	}}
+}
+
+// recordOf returns the Volcano PodGroup or else the Kueue Workload that stands for a workload.
+func recordOf(w *ledger.Workload) object {
+	if w.PodGroup != "" {
+		return partOf(w, "PodGroup", w.PodGroup)
+	}
+	return partOf(w, "Workload", w.KueueWorkload)
+}
+
+// podOf returns the first of a workload's pods that is bound to a node and is as wanted.
+func podOf(w *ledger.Workload, wanted func(*fleet.Pod) bool) object {
+	for _, pod := range w.Pods {
+		if pod.Node != "" && wanted(pod) {
+			return partOf(w, "Pod", pod.Name)
+		}
+	}
+	return object{}
+}
+
+// step fills those of the templates that are not empty.
+func (o object) step(purpose string, templates ...remedy.Template) step {
 	s := step{purpose: purpose}
 	for _, template := range templates {
 		if template != "" {
-			s.commands = append(s.commands, template.Fill(map[string]string{
-				remedy.FieldNamespace: w.Namespace, remedy.FieldKind: w.Kind, remedy.FieldWorkload: w.Name, remedy.FieldPool: w.Pool,
-			}))
+			s.commands = append(s.commands, template.Fill(o.fields))
 		}
 	}
 	return s
@@ -42,22 +86,26 @@ func (e explanation) drawCommands() {
 	}
 }
 
-func commandsOf(w *ledger.Workload) remedy.Commands { return remedy.ForWorkload(w.Kind, w.Scheduler) }
-
 func ownSteps(w *ledger.Workload) []step {
-	c := commandsOf(w)
-	if !slices.ContainsFunc(w.Pods, func(pod *fleet.Pod) bool { return pod.Node != "" }) {
-		c.Logs = ""
+	own := objectOf(w)
+	if record := recordOf(w); w.State == fleet.WorkloadLeftover && record.Kind != "" {
+		own = record
 	}
-	steps := []step{newStep("look at it", w, c.YAML, c.Events, c.Logs)}
+	look := own.step("look at it", own.YAML, own.Events)
+	if logs := podOf(w, func(*fleet.Pod) bool { return true }); logs.Kind != "" {
+		if own.Logs != "" {
+			logs = own
+		}
+		look.commands = append(look.commands, logs.Logs.Fill(logs.fields))
+	}
 	switch w.State {
 	case fleet.WorkloadSuspended:
-		steps = append(steps, newStep("resume it", w, c.Resume))
+		return []step{look, own.step("resume it", own.Resume)}
 	case fleet.WorkloadIdle, fleet.WorkloadLeftover:
-		steps = append(steps, releaseSteps(w, "it")...)
+		return append([]step{look}, releaseSteps(w, "it")...)
 	default:
+		return []step{look}
 	}
-	return steps
 }
 
 // releaseSteps are the only source of commands that end a workload. They are
@@ -66,29 +114,53 @@ func releaseSteps(w *ledger.Workload, name string) []step {
 	if w.Keep || slices.ContainsFunc(w.Entries, func(e *ledger.Entry) bool { return e.State != ledger.Idle }) {
 		return nil
 	}
-	c := commandsOf(w)
-	if c.Suspend == "" || w.State == fleet.WorkloadLeftover {
-		return []step{newStep("delete "+name, w, c.Delete)}
+	// The owner of a leftover may be a Deployment that is scaled down, and still wanted.
+	if record := recordOf(w); w.State == fleet.WorkloadLeftover && record.Kind != "" {
+		return []step{record.step("delete what is left of "+name, record.Delete)}
 	}
-	return []step{newStep("stop "+name+", which ends its pods", w, c.Suspend), newStep("or delete it for good", w, c.Delete)}
+	own := objectOf(w)
+	if own.Suspend == "" {
+		return []step{own.step("delete "+name, own.Delete)}
+	}
+	return []step{own.step("stop "+name+", which ends its pods", own.Suspend), own.step("or delete it for good", own.Delete)}
 }
 
 func (e explanation) waitSteps() []step {
 	w := e.source
-	queue := remedy.ForQueue(w.Scheduler)
-	var steps []step
-	switch exists := slices.ContainsFunc(e.ledger.Pools, func(pool *ledger.Pool) bool { return pool.Name == w.Pool }); {
-	case exists && e.Cause == fit.QueueClosed:
-		steps = append(steps, newStep("look at its queue", w, queue.YAML), newStep("open its queue", w, queue.Open))
-	case exists && (e.Cause == fit.Quota || e.Cause == fit.TooLarge):
-		steps = append(steps, newStep("look at the limits of its queue", w, queue.YAML))
-	case e.Cause == fit.Priority:
-		steps = append(steps, newStep("raise its priority, with a priority class for CLASS", w, commandsOf(w).Priority))
-	}
+	steps := e.causeSteps()
 	for _, blocker := range w.BlockedBy {
 		steps = append(steps, releaseSteps(blocker, shortName(blocker))...)
 	}
 	return steps
+}
+
+func (e explanation) causeSteps() []step {
+	w := e.source
+	own, record := objectOf(w), recordOf(w)
+	var queue remedy.QueueCommands
+	if slices.ContainsFunc(e.ledger.Pools, func(pool *ledger.Pool) bool { return pool.Name == w.Pool }) {
+		queue = remedy.ForQueue(w.Scheduler)
+	}
+	switch e.Cause {
+	case fit.Starting:
+		pod := podOf(w, func(pod *fleet.Pod) bool { return !pod.Runs && !pod.Finished() && pod.Name != w.Name })
+		return []step{pod.step("see why a pod does not run", pod.Events)}
+	case fit.QueueClosed:
+		return []step{own.step("look at its queue", queue.YAML), own.step("open its queue", queue.Open)}
+	case fit.Quota, fit.TooLarge:
+		return []step{own.step("look at the limits of its queue", queue.YAML)}
+	case fit.Priority:
+		if own.Priority == "" {
+			own = record
+		}
+		return []step{own.step("raise its priority, with a priority class for CLASS", own.Priority)}
+	case fit.Gated, fit.GangIncomplete, fit.Other:
+		if record.Kind != w.Kind {
+			return []step{record.step("look at the scheduler's record of it", record.YAML)}
+		}
+	default:
+	}
+	return nil
 }
 
 func cordonSteps(w *ledger.Workload) []step {

@@ -57,11 +57,11 @@ func (r mapRow) cell(index int) terminal.Span {
 	card := r.cards[at]
 	state, quiet := stateOf(card)
 	word, style := mapWord(state), stateStyle(state)
-	switch {
-	case quiet:
-		word, style = "qt", stateStyle(quietNow)
-	case card.Activity.Known && (state == ledger.Active || state == ledger.Unknown):
+	if card.Activity.Known && (state == ledger.Active || state == ledger.Unknown) {
 		word = terminal.Percent(card.Activity.Number)
+	}
+	if quiet {
+		style = stateStyle(quietNow)
 	}
 	if isSick(card.Level) {
 		word, style = "!"+word, levelStyle(card.Level)
@@ -93,7 +93,6 @@ func drawMapLegend(p *terminal.Page) {
 	p.Line()
 	p.Paragraph(terminal.Span{},
 		stateStyle(ledger.Active).Of("87%"), terminal.Dim.Of(" activity   "),
-		stateStyle(quietNow).Of("qt"), terminal.Dim.Of(" quiet now   "),
 		stateStyle(ledger.Unknown).Of(mapWord(ledger.Unknown)), terminal.Dim.Of(" unknown   "),
 		stateStyle(ledger.Unavailable).Of(mapWord(ledger.Unavailable)), terminal.Dim.Of(" unavailable   "),
 		levelStyle(health.Critical).Of("!"), terminal.Dim.Of(" sick"))

@@ -77,7 +77,7 @@ func (r workloadRecord) unused() []*ledger.Entry {
 func (r workloadRecord) unusedCell() terminal.Span {
 	text := describeUnits(r.unused())
 	if sumOf(r.unused()).all.Units < r.Units {
-		text += fmt.Sprintf(" of %d", r.Units)
+		text += fmt.Sprintf(" (of %d)", r.Units)
 	}
 	return terminal.Text(text)
 }

@@ -131,7 +131,7 @@ func (r workloadRecord) remarkCell() terminal.Span {
 	case r.Cause != "":
 		return stateStyle(fleet.WorkloadWaiting).Of(string(r.Cause) + ", " + terminal.Duration(time.Duration(r.waited())*time.Second))
 	case r.State == fleet.WorkloadIdle:
-		return stateStyle(ledger.Idle).Of("for " + r.idleFor() + kept)
+		return stateStyle(ledger.Idle).Of("idle " + r.idleFor() + kept)
 	case r.IdleUnits > 0:
 		return stateStyle(ledger.Idle).Of(fmt.Sprintf("%d of %d idle%s", r.IdleUnits, r.Units, kept))
 	case r.QuietUnits > 0:
