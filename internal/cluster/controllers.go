@@ -1,8 +1,14 @@
 package cluster
 
 import (
+	"cmp"
+	"slices"
+	"time"
+
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gputally/gputally/internal/fleet"
 	"github.com/gputally/gputally/internal/gang"
@@ -24,6 +30,7 @@ type controller struct {
 	template *gang.Template // nil if it cannot ask for a GPU here
 	replicas int
 	state    fleet.WorkloadState // of a Job that has ended or is suspended
+	podless  time.Time           // since when, by its own status, it has failed to make pods; else zero
 }
 
 type controllerJSON struct {
@@ -37,31 +44,47 @@ type controllerJSON struct {
 		Template    corev1.PodTemplateSpec `json:"template"`
 	} `json:"spec"`
 	Status struct {
-		Conditions []struct {
-			Type   batchv1.JobConditionType `json:"type"`
-			Status corev1.ConditionStatus   `json:"status"`
-		} `json:"conditions"`
+		StartTime  metav1.Time        `json:"startTime"`
+		Active     int32              `json:"active"`
+		Conditions []metav1.Condition `json:"conditions"`
 	} `json:"status"`
 }
 
 func controllerKind(group, kind, resource string) *kube.Kind {
 	return &kube.Kind{
 		Source: fleet.SourceKubernetes, Group: group, Versions: []string{"v1"}, Kind: kind, Resource: resource,
-		Convert: func(data []byte) (any, error) {
-			var in controllerJSON
-			if err := kube.Decode(data, &in); err != nil {
-				return nil, err
-			}
-			c := &controller{Object: gang.ObjectOf(&in.Metadata), replicas: in.replicas(), state: in.jobState()}
-			c.self = fleet.Owner{APIVersion: group + "/v1", Kind: kind, Name: c.Name, UID: c.UID}
-			template := gang.TemplateOf(&in.Spec.Template)
-			local := in.Spec.ManagedBy == "" || in.Spec.ManagedBy == batchv1.JobControllerName
-			if local && (template.Shape.Requests.GPUUnits() > 0 || len(template.Shape.Claims) > 0) {
-				c.template = &template
-			}
-			return c, nil
-		},
+		Convert: func(data []byte) (any, error) { return convertController(group+"/v1", kind, data) },
 	}
+}
+
+func convertController(apiVersion, kind string, data []byte) (any, error) {
+	var in controllerJSON
+	if err := kube.Decode(data, &in); err != nil {
+		return nil, err
+	}
+	// An owner that is no controller only has it collected as garbage.
+	in.Metadata.OwnerReferences = slices.DeleteFunc(in.Metadata.OwnerReferences, func(owner metav1.OwnerReference) bool {
+		return owner.Controller == nil || !*owner.Controller
+	})
+	c := &controller{Object: gang.ObjectOf(&in.Metadata), replicas: in.replicas()}
+	c.self = fleet.Owner{APIVersion: apiVersion, Kind: kind, Name: c.Name, UID: c.UID}
+	if kind == "Job" {
+		c.state = in.jobState()
+		if in.Status.Active == 0 {
+			c.podless = cmp.Or(in.Status.StartTime.Time, c.Created)
+		}
+	} else if refused := meta.FindStatusCondition(in.Status.Conditions, "ReplicaFailure"); refused != nil {
+		c.podless = refused.LastTransitionTime.Time
+	}
+
+	template := gang.TemplateOf(&in.Spec.Template)
+	local := in.Spec.ManagedBy == "" || in.Spec.ManagedBy == batchv1.JobControllerName
+	if local && (template.Shape.Requests.GPUUnits() > 0 || len(template.Shape.Claims) > 0) {
+		c.template = &template
+	} else if _, keep := c.Annotations[fleet.KeepAnnotation]; !keep && c.Owner.Kind == "" {
+		return nil, nil // as most do, it tells nothing about any GPU
+	}
+	return c, nil
 }
 
 // replicas is how many pods the object wants at a time.
@@ -82,16 +105,15 @@ func (in *controllerJSON) replicas() int {
 }
 
 func (in *controllerJSON) jobState() fleet.WorkloadState {
-	for _, condition := range in.Status.Conditions {
-		switch {
-		case condition.Status != corev1.ConditionTrue:
-		case condition.Type == batchv1.JobComplete, condition.Type == batchv1.JobSuccessCriteriaMet:
-			return fleet.WorkloadCompleted
-		case condition.Type == batchv1.JobFailed, condition.Type == batchv1.JobFailureTarget:
-			return fleet.WorkloadFailed
-		}
+	is := func(condition batchv1.JobConditionType) bool {
+		return meta.IsStatusConditionTrue(in.Status.Conditions, string(condition))
 	}
-	if in.Spec.Suspend || in.Spec.Parallelism != nil && *in.Spec.Parallelism == 0 {
+	switch {
+	case is(batchv1.JobComplete), is(batchv1.JobSuccessCriteriaMet):
+		return fleet.WorkloadCompleted
+	case is(batchv1.JobFailed), is(batchv1.JobFailureTarget):
+		return fleet.WorkloadFailed
+	case in.Spec.Suspend, in.Spec.Parallelism != nil && *in.Spec.Parallelism == 0:
 		return fleet.WorkloadSuspended
 	}
 	return ""

@@ -67,7 +67,7 @@ func (b *builder) volcanoParts(j *job) []part {
 		}
 		verdict := b.askJob(b.volcano.Judge(g, pods), pods)
 		if len(j.kueue) == 1 && released {
-			j.kueue[0].Date(verdict)
+			b.kueue.Amend(j.kueue[0], verdict)
 		}
 		parts = append(parts, part{Verdict: verdict, wantsGPUs: b.volcanoWantsGPUs(g), volcano: g})
 	}
@@ -97,7 +97,7 @@ func (b *builder) judgePodless(c *controller) gang.Verdict {
 	switch {
 	case c.state != "" && !held:
 		return gang.Verdict{State: c.state, Started: c.Created}
-	case c.replicas == 0:
+	case c.replicas == 0, c.podless.IsZero():
 		return gang.Verdict{}
 	}
 	described := gang.Gang{Minimum: 1, Roles: []gang.Role{{
@@ -107,7 +107,7 @@ func (b *builder) judgePodless(c *controller) gang.Verdict {
 		described.Minimum = c.replicas
 	}
 	verdict := described.Judge()
-	verdict.Wait.Since = c.Created
+	verdict.Wait.Since = c.podless
 	if held {
 		b.kueue.Hold(&c.Object, verdict.Wait)
 	}

@@ -52,6 +52,9 @@ func (b *builder) workload(j *job) *fleet.Workload {
 	b.setQueue(w, j, lead, templates)
 	b.setPriority(w, lead, templates)
 	b.setMetadata(w, objects, templates)
+	if w.Wait != nil {
+		w.Wait.Since = cmp.Or(w.Wait.Since, w.Created)
+	}
 	return w
 }
 

@@ -59,7 +59,7 @@ func AnyLive(pods []*fleet.Pod) bool { return slices.ContainsFunc(pods, Live) }
 
 // Judge says whether the gang runs or waits, given that its owner wants it to run.
 // The wait is that of a gang without a queue, dated by the oldest pod that
-// waits; Since is zero if there is no such pod.
+// waits, else by the last that ended; Since is zero if there is neither.
 func (g *Gang) Judge() Verdict {
 	members := g.members()
 	verdict := Verdict{State: fleet.WorkloadRunning}
@@ -107,6 +107,7 @@ type member struct {
 	done    int // succeeded pods that count toward the minimum
 	bound   []*fleet.Pod
 	unbound []*fleet.Pod
+	sets    map[string]int // its places in the wait's pod sets, by shape
 }
 
 func (m *member) live() int { return len(m.bound) + len(m.unbound) }

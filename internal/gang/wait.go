@@ -43,6 +43,12 @@ func (g *Gang) waitForMinimum(members []*member) *fleet.Wait {
 	}
 	if oldest != nil {
 		wait.Since, wait.Message = oldest.Created, cmp.Or(wait.Message, oldest.Message)
+		return wait
+	}
+	for _, pod := range g.Pods {
+		if pod.Ended.After(wait.Since) {
+			wait.Since = pod.Ended
+		}
 	}
 	return wait
 }
@@ -151,13 +157,15 @@ func (g *Gang) missingPods(members []*member) int {
 
 func (g *Gang) addPodSet(wait *fleet.Wait, l *lot, members []*member) {
 	m := l.member
-	for i, set := range wait.PodSets {
-		if set.Name == m.Name && (set.Charged != nil) == (len(m.Charged) > 0) && set.Shape.Key == l.shape.Key {
-			wait.PodSets[i].Count += l.taken
-			set.Charged.AddTimes(m.Charged, l.taken)
-			return
-		}
+	if i, ok := m.sets[l.shape.Key]; ok {
+		wait.PodSets[i].Count += l.taken
+		wait.PodSets[i].Charged.AddTimes(m.Charged, l.taken)
+		return
 	}
+	if m.sets == nil {
+		m.sets = map[string]int{}
+	}
+	m.sets[l.shape.Key] = len(wait.PodSets)
 	set := fleet.PodSet{Name: m.Name, Count: l.taken, Shape: l.shape, Labels: m.Labels, Guessed: l.guessed, Flavors: m.Flavors}
 	if l.pod != nil {
 		set.Labels = l.pod.Labels

@@ -88,13 +88,23 @@ func (c *Cluster) judgeAdmitted(g *Gang) gang.Verdict {
 		}
 	}
 	verdict := described.Judge()
-	g.Date(verdict)
+	g.date(verdict)
 	return verdict
 }
 
-// Date moves the wait of a released gang back to when it joined the queue,
+// Amend adds what Kueue knows of a released gang to the verdict of its pods' scheduler.
+func (c *Cluster) Amend(g *Gang, verdict gang.Verdict) {
+	g.date(verdict)
+	if wait := verdict.Wait; wait != nil && g.Workload != nil && len(g.Pods) == 0 {
+		if own := c.describe(g).Judge().Wait; own != nil { // templates are better than a guess
+			wait.PodSets, wait.Units = own.PodSets, own.Units
+		}
+	}
+}
+
+// date moves the wait of a released gang back to when it joined the queue,
 // unless it has run since: admission does not end a wait.
-func (g *Gang) Date(verdict gang.Verdict) {
+func (g *Gang) date(verdict gang.Verdict) {
 	w, wait := g.Workload, verdict.Wait
 	switch {
 	case w == nil || verdict.State != fleet.WorkloadWaiting:

@@ -141,8 +141,14 @@ func inTask(name string) func(*fleet.Pod) bool {
 // completeWait adds what the queue and the group know.
 func (c *Cluster) completeWait(g *Gang, pods []*fleet.Pod, verdict gang.Verdict) {
 	wait := verdict.Wait
-	if verdict.State == fleet.WorkloadWaiting && (wait.Since.IsZero() || g.neverRan(pods, wait)) {
+	switch {
+	case verdict.State != fleet.WorkloadWaiting:
+	case g.neverRan(pods, wait):
 		wait.Since = cmp.Or(g.attemptStart(), wait.Since)
+	case g.Job != nil && g.Job.hasRun:
+		wait.Since = cmp.Or(wait.Since, g.Job.changed, g.attemptStart())
+	default:
+		wait.Since = cmp.Or(wait.Since, g.attemptStart())
 	}
 	queue := g.Queue()
 	if queue == "" {
@@ -183,7 +189,7 @@ func (g *Gang) attemptStart() time.Time {
 	case g.Group != nil:
 		return g.Group.Created
 	case g.Job != nil:
-		return cmp.Or(g.Job.restarted, g.Job.Created)
+		return cmp.Or(g.Job.changed, g.Job.Created)
 	}
 	return time.Time{}
 }

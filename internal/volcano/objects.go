@@ -5,12 +5,10 @@ package volcano
 
 import (
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	batch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"github.com/gputally/gputally/internal/fleet"
@@ -85,13 +83,6 @@ func groupLimit(spec *scheduling.NetworkTopologySpec) topologyLimit {
 	return limitOf(string(spec.Mode), spec.HighestTierAllowed, spec.HighestTierName)
 }
 
-func jobLimit(spec *batch.NetworkTopologySpec) topologyLimit {
-	if spec == nil {
-		return topologyLimit{}
-	}
-	return limitOf(string(spec.Mode), spec.HighestTierAllowed, spec.HighestTierName)
-}
-
 func convertPodGroup(data []byte) (any, error) {
 	var in struct {
 		Metadata kube.Meta                 `json:"metadata"`
@@ -159,74 +150,4 @@ func count(n *int32) int {
 		return 0
 	}
 	return max(int(*n), 0)
-}
-
-// Job is what is kept of a Volcano Job.
-type Job struct {
-	gang.Object
-	tasks         []task
-	queue         string
-	priorityClass string
-	minAvailable  int
-	topology      topologyLimit
-	phase         batch.JobPhase
-	retried       bool
-	hasRun        bool
-	restarted     time.Time // when a retried job last changed; it dates the retry until that has a group
-}
-
-type task struct {
-	gang.Template
-	name              string
-	replicas, minimum int
-	partitionSize     int
-	topology          topologyLimit // of each partition
-}
-
-func convertJob(data []byte) (any, error) {
-	var in struct {
-		Metadata kube.Meta       `json:"metadata"`
-		Spec     batch.JobSpec   `json:"spec"`
-		Status   batch.JobStatus `json:"status"`
-	}
-	if err := kube.Decode(data, &in); err != nil {
-		return nil, err
-	}
-	job := &Job{
-		Object: gang.ObjectOf(&in.Metadata), queue: in.Spec.Queue, priorityClass: in.Spec.PriorityClassName,
-		minAvailable: count(&in.Spec.MinAvailable), topology: jobLimit(in.Spec.NetworkTopology),
-		phase: in.Status.State.Phase, retried: in.Status.RetryCount > 0,
-	}
-	if job.retried {
-		job.restarted = in.Status.State.LastTransitionTime.Time
-	}
-	job.hasRun = job.phase == batch.Running
-	for _, condition := range in.Status.Conditions {
-		job.hasRun = job.hasRun || condition.Status == batch.Running
-	}
-	for i := range in.Spec.Tasks {
-		t := taskOf(&in.Spec.Tasks[i])
-		t.Label("volcano.sh/job-name", job.Name)
-		t.Label(taskKey, t.name)
-		job.tasks = append(job.tasks, t)
-		if in.Spec.MinAvailable <= 0 {
-			job.minAvailable += t.minimum
-		}
-	}
-	return job, nil
-}
-
-func taskOf(spec *batch.TaskSpec) task {
-	t := task{Template: gang.TemplateOf(&spec.Template), name: spec.Name, replicas: count(&spec.Replicas)}
-	t.minimum = t.replicas
-	if policy := spec.PartitionPolicy; policy != nil {
-		t.partitionSize, t.topology = count(&policy.PartitionSize), jobLimit(policy.NetworkTopology)
-		if policy.MinPartitions > 0 {
-			t.minimum = min(int(policy.MinPartitions)*t.partitionSize, t.replicas)
-		}
-	}
-	if spec.MinAvailable != nil {
-		t.minimum = count(spec.MinAvailable)
-	}
-	return t
 }

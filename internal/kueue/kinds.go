@@ -1,0 +1,44 @@
+// Package kueue reads Kueue's Workloads, queues, flavors and topologies, in
+// v1beta1 and v1beta2 alike, and tells from them and the pods who waits.
+package kueue
+
+import (
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/kube"
+)
+
+// The labels and annotations that Kueue reads and writes.
+const (
+	prefix            = "kueue.x-k8s.io/"
+	queueNameKey      = prefix + "queue-name"
+	clusterQueueKey   = prefix + "cluster-queue-name"
+	workloadKey       = prefix + "workload"
+	prebuiltKey       = prefix + "prebuilt-workload-name"
+	podGroupKey       = prefix + "pod-group-name"
+	podGroupSizeKey   = prefix + "pod-group-total-count"
+	isGroupKey        = prefix + "is-group-workload"
+	podSetKey         = prefix + "podset"
+	roleHashKey       = prefix + "role-hash"
+	admissionGatedKey = prefix + "admission-gated-by"
+)
+
+var (
+	workloads     = kind("Workload", "workloads", convertWorkload)
+	localQueues   = kind("LocalQueue", "localqueues", convertLocalQueue)
+	clusterQueues = kind("ClusterQueue", "clusterqueues", convertQueue)
+	cohorts       = kind("Cohort", "cohorts", convertQueue, "v1alpha1")
+	flavors       = kind("ResourceFlavor", "resourceflavors", convertFlavor)
+	topologies    = kind("Topology", "topologies", convertTopology, "v1alpha1")
+)
+
+// Kinds lists the kinds of object that the package reads.
+func Kinds() []*kube.Kind {
+	return []*kube.Kind{workloads, localQueues, clusterQueues, cohorts, flavors, topologies}
+}
+
+func kind(name, resource string, convert func([]byte) (any, error), older ...string) *kube.Kind {
+	return &kube.Kind{
+		Source: fleet.SourceKueue, Group: "kueue.x-k8s.io", Versions: append([]string{"v1beta2", "v1beta1"}, older...),
+		Kind: name, Resource: resource, Convert: convert,
+	}
+}
