@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -162,30 +163,22 @@ func TestAnyMixOfObjectsInAnyOrder(t *testing.T) {
 	}
 }
 
-// BenchmarkSnapshot has 23 pods a node: two of a Volcano Job with GPUs, the rest of small Deployments without.
+// BenchmarkSnapshot has 28,750 pods, 23 a node: two of a Volcano Job with GPUs, the rest of small Deployments without.
 func BenchmarkSnapshot(b *testing.B) {
-	for _, nodes := range []int{1250, 6500} {
-		b.Run(fmt.Sprint(nodes*23, " pods"), func(b *testing.B) {
-			view := viewOf(b, benchmarkFleet(nodes))
-			view.Pods()
-			b.ReportAllocs()
-			for b.Loop() {
-				Snapshot(view, config.Default().Labels)
-			}
-		})
+	view := viewOf(b, benchmarkFleet(1250))
+	view.Pods()
+	b.ReportAllocs()
+	for b.Loop() {
+		Snapshot(view, config.Default().Labels)
 	}
 }
 
 func benchmarkFleet(nodes int) []object {
 	objects := []object{queue("q")}
 	rename := func(o object, name string) object {
-		metadata := map[string]any{"name": name}
-		for key, value := range o["metadata"].(map[string]any) {
-			if key != "name" {
-				metadata[key] = value
-			}
-		}
-		return object{"apiVersion": o["apiVersion"], "kind": o["kind"], "metadata": metadata, "spec": o["spec"], "status": o["status"]}
+		renamed, metadata := maps.Clone(o), maps.Clone(o["metadata"].(map[string]any))
+		renamed["metadata"], metadata["name"] = metadata, name
+		return renamed
 	}
 	for n := range nodes {
 		name := fmt.Sprint("n", n)

@@ -58,17 +58,18 @@ func (b *builder) readOwners() {
 
 // sortPods hands each pod to its gangs, or else to its family.
 func (b *builder) sortPods() {
-	var byOwner map[fleet.Owner]*family
+	byName := map[string]*family{}
 	var f *family
 	for _, pod := range b.owners.pods {
 		if f == nil || f.namespace != pod.Namespace {
-			byOwner, f = map[fleet.Owner]*family{}, nil
+			clear(byName)
+f = nil
 		}
 		// Pods come by namespace and name, so most follow one of their family.
 		if owner := controllerOf(pod); f == nil || f.lineage[0] != owner {
-			if f = byOwner[owner]; f == nil {
+			if f = byName[owner.Name]; f == nil || f.lineage[0] != owner {
 				f = &family{namespace: pod.Namespace, lineage: b.owners.lineage(pod.Namespace, owner, pod)}
-				byOwner[owner] = f
+				byName[owner.Name] = f
 				b.families = append(b.families, f)
 				b.markActive(f.namespace, f.lineage)
 			}
