@@ -18,22 +18,17 @@ func addExplain(app *kingpin.Application, actions commands) {
                                         with the idle workloads in its way`)
 	workload := cmd.Arg("workload", "NAMESPACE/NAME of a workload or of one of its pods.").Required().String()
 	namespace := cmd.Flag("namespace", "Namespace of the workload, if its name has none.").Short('n').PlaceHolder("NAME").String()
-	watch := addWatchFlag(cmd)
-	flags := addSourceFlags(cmd)
+	flags := addGlanceFlags(cmd)
 
 	actions[cmd.FullCommand()] = func(ctx context.Context, env environment) error {
 		target, err := report.ParseTarget(*namespace, *workload)
 		if err != nil {
 			return usageError{err}
 		}
-		s, err := flags.open(env)
+		l, _, err := flags.glance(ctx, env)
 		if err != nil {
 			return err
 		}
-		l, err := s.read(ctx, env, *watch)
-		if err != nil {
-			return err
-		}
-		return report.Explain(env.stdout, l, target, terminal.Of(env.stdout))
+		return report.Explain(env.stdout, l, target, report.Options{Terminal: terminal.Of(env.stdout), Demo: flags.demo})
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"math"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -20,10 +19,7 @@ type sourceFlags struct {
 
 	prometheusURL, prometheusHTTPConfig, prometheusSelector string
 
-	window                 time.Duration
-	threshold              float64
-	pricesFile, configFile string
-	perCard                bool
+	ledgerFlags
 }
 
 func addSourceFlags(cmd *kingpin.CmdClause) *sourceFlags {
@@ -54,13 +50,7 @@ func addSourceFlags(cmd *kingpin.CmdClause) *sourceFlags {
 	cmd.Flag("prometheus.selector", `Label matchers that pick this cluster's series, such as cluster="east".`).
 		PlaceHolder("MATCHERS").StringVar(&f.prometheusSelector)
 
-	cmd.Flag("idle.window", "How long a held unit must be quiet to be idle. With 0s the latest reading decides.").
-		Default("10m").DurationVar(&f.window)
-	cmd.Flag("idle.threshold", "Activity, from 0 to 1, at which a unit is busy.").Default("0.01").Float64Var(&f.threshold)
-	cmd.Flag("prices.file", "Own rates, as YAML or CSV: model, dollars per hour.").PlaceHolder("FILE").StringVar(&f.pricesFile)
-	cmd.Flag("config.file", "Settings: health thresholds and label names.").PlaceHolder("FILE").StringVar(&f.configFile)
-	cmd.Flag("metrics.per-card", "Export the series of each card and holding. Findings are exported either way.").
-		Default("true").BoolVar(&f.perCard)
+	f.ledgerFlags.add(cmd)
 	return f
 }
 
@@ -77,10 +67,6 @@ const (
 
 func (f *sourceFlags) check() error {
 	switch {
-	case f.window < 0:
-		return usagef("--idle.window=%s is negative: give a duration such as 10m", f.window)
-	case f.threshold <= 0 || f.threshold > 1 || math.IsNaN(f.threshold):
-		return usagef("--idle.threshold=%g is no ratio: give one above 0 and at most 1, such as 0.01 for 1%%", f.threshold)
 	case f.interval < shortestInterval || f.interval > longestInterval:
 		return usagef("--dcgm.interval=%s: give a duration from %s to %s", f.interval, shortestInterval, longestInterval)
 	case len(f.clusterFiles) > 0 && f.kubeconfig+f.context != "":

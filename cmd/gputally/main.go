@@ -65,6 +65,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 	actions := commands{}
 	addServe(app, actions)
+	addDemo(app, actions)
 	addReport(app, actions)
 	addExplain(app, actions)
 	addDoctor(app, actions)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"strings"
-	"time"
 
 	"github.com/alecthomas/kingpin/v2"
 
@@ -17,11 +16,6 @@ func addOutputFlag(cmd *kingpin.CmdClause, formats ...terminal.Format) func() te
 	}
 	chosen := cmd.Flag("output", "Format: "+strings.Join(names, ", ")+".").Short('o').Default(names[0]).Enum(names...)
 	return func() terminal.Format { return terminal.Format(*chosen) }
-}
-
-func addWatchFlag(cmd *kingpin.CmdClause) *time.Duration {
-	return cmd.Flag("watch", "Watch the cards for this long first. To see what is idle, give at least --idle.window. Ctrl-C cuts it short.").
-		PlaceHolder("DURATION").Duration()
 }
 
 // warnBeside shows warnings on standard error, for the formats that have no place for them.

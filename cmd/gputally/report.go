@@ -28,24 +28,19 @@ func addReport(app *kingpin.Application, actions commands) {
 	cmd.Flag("project", "Show only this project. Repeatable.").PlaceHolder("NAME").StringsVar(&filter.Projects)
 	cmd.Flag("pool", "Show only this pool. Repeatable.").PlaceHolder("NAME").StringsVar(&filter.Pools)
 	cmd.Flag("namespace", "Show only this namespace. Repeatable.").Short('n').PlaceHolder("NAME").StringsVar(&filter.Namespaces)
-	watch := addWatchFlag(cmd)
-	flags := addSourceFlags(cmd)
+	flags := addGlanceFlags(cmd)
 
 	actions[cmd.FullCommand()] = func(ctx context.Context, env environment) error {
-		options := report.Options{View: report.View(*view), Format: format(), Filter: filter, Terminal: terminal.Of(env.stdout)}
+		options := report.Options{View: report.View(*view), Format: format(), Filter: filter, Terminal: terminal.Of(env.stdout), Demo: flags.demo}
 		if options.Format == formatMetrics && (options.View != report.ViewSummary || !filter.IsEmpty()) {
 			return usagef("--output=metrics gives the whole page: leave out the view, --project, --pool and --namespace")
 		}
-		s, err := flags.open(env)
-		if err != nil {
-			return err
-		}
-		l, err := s.read(ctx, env, *watch)
+		l, engine, err := flags.glance(ctx, env)
 		if err != nil {
 			return err
 		}
 		if options.Format == formatMetrics {
-			err = s.engine.WriteMetrics(env.stdout)
+			err = engine.WriteMetrics(env.stdout)
 		} else {
 			err = report.Write(env.stdout, l, options)
 		}

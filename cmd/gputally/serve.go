@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
 
 	"github.com/gputally/gputally/internal/engine"
+	"github.com/gputally/gputally/internal/price"
 )
 
 // priceCheck is how often the price file is looked at.
@@ -33,16 +34,19 @@ func addServe(app *kingpin.Application, actions commands) {
 		}
 		env.logger.Info("Starting "+name, "version", version.Info(), "build_context", version.BuildContext())
 
-		hangup := make(chan os.Signal, 1)
-		signal.Notify(hangup, syscall.SIGHUP)
-		defer signal.Stop(hangup)
-
 		return serve(ctx, env, web, s.engine,
-			func(ctx context.Context) { s.engine.Prices.Watch(ctx, priceCheck, hangup) },
+			followPrices(s.engine.Prices),
 			s.follow,
 			func(ctx context.Context) {
 				s.engine.Run(ctx, engine.Schedule{Now: s.now, Telemetry: s.telemetry, Interval: flags.interval})
 			},
 		)
 	}
+}
+
+// followPrices returns the task that reloads the price file. From now on, SIGHUP does not end the process.
+func followPrices(prices *price.File) func(context.Context) {
+	hangup := make(chan os.Signal, 1)
+	signal.Notify(hangup, syscall.SIGHUP)
+	return func(ctx context.Context) { prices.Watch(ctx, priceCheck, hangup) }
 }

@@ -6,12 +6,10 @@ import (
 	"time"
 
 	"github.com/gputally/gputally/internal/cluster"
-	"github.com/gputally/gputally/internal/config"
 	"github.com/gputally/gputally/internal/dcgm"
 	"github.com/gputally/gputally/internal/engine"
 	"github.com/gputally/gputally/internal/kube"
 	"github.com/gputally/gputally/internal/ledger"
-	"github.com/gputally/gputally/internal/price"
 	"github.com/gputally/gputally/internal/promapi"
 	"github.com/gputally/gputally/internal/terminal"
 )
@@ -35,23 +33,13 @@ func (f *sourceFlags) open(env environment) (*sources, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, err := config.Load(f.configFile)
+	config, err := f.engineConfig(env)
 	if err != nil {
 		return nil, err
 	}
-	prices, err := price.OpenFile(f.pricesFile, env.logger)
-	if err != nil {
-		return nil, err
-	}
+	config.Store, config.Window = kube.NewStore(cluster.Kinds(), env.logger), dcgm.NewWindow(f.idle(), env.logger)
 
-	s := &sources{flags: f, now: now, engine: engine.New(engine.Config{
-		Store:       kube.NewStore(cluster.Kinds(), env.logger),
-		Window:      dcgm.NewWindow(dcgm.Options{Window: f.window, Threshold: f.threshold}, env.logger),
-		Prices:      prices,
-		Settings:    settings,
-		Logger:      env.logger,
-		SkipPerCard: !f.perCard,
-	})}
+	s := &sources{flags: f, now: now, engine: engine.New(config)}
 	if len(f.clusterFiles) == 0 {
 		if s.client, err = kube.NewClient(f.kubeconfig, f.context); err != nil {
 			return nil, err

@@ -25,7 +25,7 @@ func (b *Bill) Write(w io.Writer, format terminal.Format, t terminal.Terminal) e
 				omit = append(omit, string(d))
 			}
 		}
-		return terminal.CSV(w, b.record().Lines, omit...)
+		return terminal.CSV(w, b.record().Lines, terminal.CSVOptions{Omit: omit, Demo: b.Demo})
 	default:
 		p := terminal.NewPage(t)
 		b.draw(p)
@@ -33,15 +33,8 @@ func (b *Bill) Write(w io.Writer, format terminal.Format, t terminal.Terminal) e
 	}
 }
 
-// Warnings says what part of the period is not billed, and whether the data is made up.
+// Warnings says what part of the period is not billed.
 func (b *Bill) Warnings() []string {
-	if b.Demo {
-		return append([]string{"This bill includes the made-up data of gputally demo."}, b.gapWarnings()...)
-	}
-	return b.gapWarnings()
-}
-
-func (b *Bill) gapWarnings() []string {
 	var warnings []string
 	for _, c := range b.Coverage {
 		if len(c.Gaps) == 0 {
@@ -83,7 +76,7 @@ func (b *Bill) draw(p *terminal.Page) {
 		b.drawTable(p, "Dollars", func(a Amount) string { return terminal.Fixed(a.Dollars, 2) })
 		b.drawTable(p, "GPU-hours", func(a Amount) string { return terminal.Fixed(a.GPUHours, 1) })
 	}
-	if warnings := b.gapWarnings(); len(warnings) > 0 {
+	if warnings := b.Warnings(); len(warnings) > 0 {
 		p.Warnings(warnings)
 		return
 	}

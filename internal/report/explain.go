@@ -13,12 +13,16 @@ import (
 )
 
 // Explain writes where a workload stands, why, and what can be done about it.
-func Explain(w io.Writer, l *ledger.Ledger, target Target, t terminal.Terminal) error {
+// Of the options, only Terminal and Demo apply.
+func Explain(w io.Writer, l *ledger.Ledger, target Target, o Options) error {
 	workload, err := target.find(l)
 	if err != nil {
 		return err
 	}
-	e := explanation{Page: terminal.NewPage(t), workloadRecord: workloadRecordOf(workload, l.Time), ledger: l}
+	e := explanation{Page: terminal.NewPage(o.Terminal), workloadRecord: workloadRecordOf(workload, l.Time), ledger: l}
+	if o.Demo {
+		e.DemoMark()
+	}
 	e.drawState()
 	e.drawWait()
 	e.drawHoldings()

@@ -61,7 +61,7 @@ func Write(w io.Writer, l *ledger.Ledger, o Options) error {
 }
 
 func writeList[Record any](w io.Writer, s *scope, name string, records []Record, draw func(*terminal.Page, []Record)) error {
-	return s.write(w, map[string]any{name: records}, func() error { return terminal.CSV(w, records) }, func(p *terminal.Page) {
+	return s.write(w, map[string]any{name: records}, func() error { return terminal.CSV(w, records, terminal.CSVOptions{Demo: s.Demo}) }, func(p *terminal.Page) {
 		p.Line()
 		if len(records) == 0 {
 			p.Line(terminal.Text("No " + name + " to list."))

@@ -27,9 +27,13 @@ func (s summary) draw(p *terminal.Page) {
 	s.drawWaits(p)
 	s.drawBlockers(p)
 	s.drawSick(p)
-	if listed := slices.Concat(s.waiting, s.idle); len(listed) > 0 && !s.Demo {
+	if listed := slices.Concat(s.waiting, s.idle); len(listed) > 0 {
+		command := "gputally explain "
+		if s.Demo {
+			command += "--demo "
+		}
 		p.Line()
-		p.Line(terminal.Dim.Of("For the whole story: "), terminal.Text("gputally explain "+remedy.Quote(shortName(listed[0].source))))
+		p.Line(terminal.Dim.Of("For the whole story: "), terminal.Text(command+remedy.Quote(shortName(listed[0].source))))
 	}
 }
 

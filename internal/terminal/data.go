@@ -51,15 +51,25 @@ func JSON(w io.Writer, value any) error {
 	return err
 }
 
+// CSVOptions change the columns of a CSV file.
+type CSVOptions struct {
+	Omit []string
+	Demo bool // adds the column demo, which marks every row as made up
+}
+
 // CSV writes structs under a header of their JSON names, so that both formats
 // have the same fields. A nil is an empty cell, and a list is joined by "; ".
-func CSV[Record any](w io.Writer, records []Record, omit ...string) error {
+func CSV[Record any](w io.Writer, records []Record, o CSVOptions) error {
 	var fields [][]int
 	var header []string
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Record]()) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && !slices.Contains(omit, name) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && !slices.Contains(o.Omit, name) {
 			fields, header = append(fields, field.Index), append(header, name)
 		}
+	}
+	var mark []string
+	if o.Demo {
+		header, mark = append(header, "demo"), []string{"true"}
 	}
 	rows := [][]string{header}
 	for _, record := range records {
@@ -67,7 +77,7 @@ func CSV[Record any](w io.Writer, records []Record, omit ...string) error {
 		for i, field := range fields {
 			row[i] = cellOf(value.FieldByIndex(field))
 		}
-		rows = append(rows, row)
+		rows = append(rows, append(row, mark...))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
+
+	"github.com/gputally/gputally/internal/demo"
+	"github.com/gputally/gputally/internal/report"
+	"github.com/gputally/gputally/internal/sim"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+// The demo makes up its whole window at the start, so both are bounded.
+const (
+	mostDemoNodes     = 5000
+	longestDemoWindow = 6 * time.Hour
+)
+
+const defaultDemoSeed = 1
+
+func addDemo(app *kingpin.Application, actions commands) {
+	cmd := app.Command("demo", "Report on a made-up fleet, and export its metrics. It needs no cluster.").HelpLong(`
+  gputally demo                         a fleet that shows every feature
+  gputally demo --demo.nodes=1000       a large one
+  gputally report map --demo            the other views of that fleet`)
+	nodes := cmd.Flag("demo.nodes", "Least number of GPU nodes, reached by repeating the fleet.").Default("20").Int()
+	seed := cmd.Flag("demo.seed", "Seed of what varies in the fleet.").Default(strconv.Itoa(defaultDemoSeed)).Uint64()
+	var flags ledgerFlags
+	flags.add(cmd)
+	web := kingpinflag.AddFlags(cmd, "127.0.0.1:"+port)
+
+	actions[cmd.FullCommand()] = func(ctx context.Context, env environment) error {
+		if *nodes < 1 || *nodes > mostDemoNodes {
+			return usagef("--demo.nodes=%d: give a number from 1 to %d", *nodes, mostDemoNodes)
+		}
+		now := time.Now()
+		d, err := flags.openDemo(env, sim.Options{Seed: *seed, Nodes: *nodes, Start: now})
+		if err != nil {
+			return err
+		}
+		t := terminal.Of(env.stdout)
+		if err := report.Write(env.stdout, d.Step(now), report.Options{Terminal: t, Demo: true}); err != nil {
+			return err
+		}
+		page := terminal.NewPage(t)
+		page.Line()
+		page.Line(terminal.Dim.Of("Metrics, until Ctrl-C: "), terminal.Bold.Of(metricsURL((*web.WebListenAddresses)[0])))
+		page.Line()
+		if err := page.Flush(env.stdout); err != nil {
+			return err
+		}
+		return serve(ctx, env, web, d.Engine, d.Run, followPrices(d.Prices))
+	}
+}
+
+func (f *ledgerFlags) openDemo(env environment, fleet sim.Options) (*demo.Demo, error) {
+	if f.window > longestDemoWindow {
+		return nil, usagef("--idle.window=%s: the demo makes up at most %s", f.window, terminal.Duration(longestDemoWindow))
+	}
+	config, err := f.engineConfig(env)
+	if err != nil {
+		return nil, err
+	}
+	return demo.New(fleet, f.idle(), config), nil
+}
+
+func metricsURL(listenAddress string) string {
+	if strings.HasPrefix(listenAddress, ":") {
+		listenAddress = "localhost" + listenAddress
+	}
+	return "http://" + listenAddress + metricsPath
+}

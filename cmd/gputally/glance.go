@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/gputally/gputally/internal/engine"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/sim"
+)
+
+// glanceFlags are the flags of the commands that show one ledger and end.
+type glanceFlags struct {
+	*sourceFlags
+	watch time.Duration
+	demo  bool
+}
+
+func addGlanceFlags(cmd *kingpin.CmdClause) *glanceFlags {
+	f := &glanceFlags{}
+	cmd.Flag("watch", "Watch the cards for this long first. To see what is idle, give at least --idle.window. Ctrl-C cuts it short.").
+		PlaceHolder("DURATION").DurationVar(&f.watch)
+	cmd.Flag("demo", "Look at the made-up fleet of gputally demo, and at no cluster.").BoolVar(&f.demo)
+	f.sourceFlags = addSourceFlags(cmd)
+	return f
+}
+
+// glance returns the ledger, with the engine that has its metrics.
+func (f *glanceFlags) glance(ctx context.Context, env environment) (*ledger.Ledger, *engine.Engine, error) {
+	if f.demo {
+		return f.glanceAtDemo(env)
+	}
+	s, err := f.open(env)
+	if err != nil {
+		return nil, nil, err
+	}
+	l, err := s.read(ctx, env, f.watch)
+	return l, s.engine, err
+}
+
+func (f *glanceFlags) glanceAtDemo(env environment) (*ledger.Ledger, *engine.Engine, error) {
+	if f.watch != 0 || f.kubeconfig+f.context+f.prometheusURL != "" || len(f.clusterFiles)+len(f.dcgmFiles)+len(f.dcgmURLs) > 0 {
+		return nil, nil, usagef("--demo makes up its own cluster and telemetry: leave out --watch and the flags that name a source")
+	}
+	clock, err := f.clock()
+	if err != nil {
+		return nil, nil, err
+	}
+	now := clock()
+	d, err := f.openDemo(env, sim.Options{Seed: defaultDemoSeed, Start: now})
+	if err != nil {
+		return nil, nil, err
+	}
+	return d.Step(now), d.Engine, nil
+}
