@@ -46,6 +46,7 @@ func (f *sourceFlags) open(env environment) (*sources, error) {
 		}
 	}
 	s.telemetry, err = s.openTelemetry()
+	s.engine.NoTelemetry = s.telemetry == nil
 	return s, err
 }
 

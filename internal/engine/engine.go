@@ -28,6 +28,7 @@ type Config struct {
 	Settings config.Settings
 	Logger   *slog.Logger
 
+	NoTelemetry bool // none was asked for, so its lack is no fault
 	SkipPerCard bool
 	Demo        bool
 }
@@ -81,9 +82,13 @@ func (e *Engine) Compute(snapshot *fleet.Snapshot, now time.Time) *ledger.Ledger
 	if e.started.IsZero() {
 		e.started = now
 	}
+	telemetry := e.Window.Telemetry(now)
+	if e.NoTelemetry {
+		telemetry.Status = nil
+	}
 	l := ledger.Compute(ledger.Input{
 		Snapshot:  snapshot,
-		Telemetry: e.Window.Telemetry(now),
+		Telemetry: telemetry,
 		Prices:    e.Prices.Table(),
 		Health:    e.Settings.Health,
 		Now:       now,
