@@ -11,6 +11,9 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/promapi"
 )
 
 // defaultPage is the page of a node with eight held cards and the default counters.
@@ -81,4 +84,35 @@ func BenchmarkTelemetryOf40000Cards(b *testing.B) {
 		w.Telemetry(start)
 	}
 	b.ReportMetric(kept/40000, "kept-B/card")
+}
+
+// BenchmarkPrometheusPoll reads one poll's answer for 1,000 cards with the default counters.
+func BenchmarkPrometheusPoll(b *testing.B) {
+	var values []string
+	for ago := fleet.StaleAfter; ago >= 0; ago -= interval {
+		values = append(values, fmt.Sprintf(`[%d.123,"0.5"]`, start.Add(-ago).Unix()))
+	}
+	var result []string
+	for node := range 125 {
+		for line := range strings.Lines(string(defaultPage(fmt.Sprint("node-", node)))) {
+			name, rest, _ := strings.Cut(line, "{")
+			if _, wanted := spellings[name]; wanted {
+				labels, _, _ := strings.Cut(rest, "}")
+				result = append(result, fmt.Sprintf(`{"metric":{"__name__":%q,"%s},"values":[%s]}`,
+					name, strings.NewReplacer(`="`, `":"`, `",`, `","`).Replace(labels), strings.Join(values, ",")))
+			}
+		}
+	}
+	answer := `{"status":"success","data":{"result":[` + strings.Join(result, ",") + `]}}`
+	client, err := promapi.New(server(b, serving(answer)).URL, "")
+	must(b, err)
+	source, err := NewPrometheus(client, "")
+	must(b, err)
+	w := NewWindow(Options{Threshold: 0.01}, slog.New(slog.DiscardHandler))
+	must(b, source.Poll(b.Context(), nil, w, start))
+	b.SetBytes(int64(len(answer)))
+	b.ReportAllocs()
+	for b.Loop() {
+		must(b, source.Poll(b.Context(), nil, w, start))
+	}
 }

@@ -13,7 +13,8 @@ import (
 type card struct {
 	uuid             string
 	index            int
-	modelName, model string // as DCGM and as gputally spell it
+	indexed          instant // since when it has had that index
+	modelName, model string  // as DCGM and as gputally spell it
 
 	seen      instant // its latest reading
 	alive     instant // its latest reading that cannot have been frozen
@@ -47,16 +48,16 @@ func (c *card) take(from *cardBatch, options Options) {
 		}
 		if at == c.seen {
 			c.cut, c.cutFields = c.cut || from.cut, c.cutFields|from.cutFields
-			c.identify(points[0].from)
+			c.identify(points[0].from, at)
 		}
 		c.takeMoment(points[:count], c.view(at, at, options))
 		points = points[count:]
 	}
 }
 
-func (c *card) identify(from *series) {
-	if from.index != absent {
-		c.index = from.index
+func (c *card) identify(from *series, at instant) {
+	if from.index != absent && from.index != c.index {
+		c.index, c.indexed = from.index, at
 	}
 	if from.model != "" && from.model != c.modelName {
 		c.modelName, c.model = strings.Clone(from.model), fleet.ModelOf(from.model)
@@ -148,7 +149,7 @@ func (c *card) forget(before instant) {
 func (c *card) rewind(now instant) {
 	limit := now - staleAfter - 1
 	clamp := func(at *instant) { *at = min(*at, limit) }
-	for _, at := range []*instant{&c.seen, &c.alive, &c.laidOut, &c.xids.latest.at} {
+	for _, at := range []*instant{&c.seen, &c.alive, &c.indexed, &c.laidOut, &c.xids.latest.at} {
 		clamp(at)
 	}
 	for i := range c.samples {

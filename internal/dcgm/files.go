@@ -50,17 +50,18 @@ func NewFiles(arguments []string) *Files {
 // others are still taken. One that holds no reading only shows in the status.
 func (s *Files) Poll(_ context.Context, snapshot *fleet.Snapshot, window *Window, now time.Time) error {
 	var unreadable error
-	loc := &locator{snapshot: snapshot}
+	loc, r := &locator{snapshot: snapshot}, window.startRound(snapshot, now)
 	scrapes := make([]Scrape, len(s.files))
 	for i, f := range s.files {
-		read := newBatch(loc, now)
+		read := newBatch(loc, r.now)
 		node, err := loc.given(f.node)
 		if err == nil {
 			err = s.read(&page{name: textfile.Name(f.path), node: node, limits: fleetLimits}, f.path, read)
 			unreadable = cmp.Or(unreadable, err)
 		}
 		if err == nil {
-			err = window.add(read)
+			window.add(read)
+			err = read.problem()
 		}
 		scrapes[i] = Scrape{Node: f.node, Exporter: textfile.Name(f.path), Err: err}
 	}

@@ -10,16 +10,15 @@ import (
 
 func TestFiles(t *testing.T) {
 	snapshot := clusterOf(&fleet.Pod{Node: "a"}, &fleet.Pod{Node: "b"})
-	unnamed, named := writeFile(t, "a.prom", lines(busy)), writeFile(t, "b.prom", "\ufeff"+lines(`GPU_UTIL{Hostname="b"} 0`))
+	unnamed, named := writeFile(t, "a.prom", lines(busy)), writeFile(t, "b.prom", "\ufeff"+lines(`GPU_UTIL{Hostname="b"} 9`))
 	r, source := newRig(t, 0), NewFiles([]string{"a=" + unnamed, named})
 	must(t, r.poll(source, snapshot))
-	equal(t, "states", []string{r.nodeState("a"), r.nodeState("b")}, []string{"active", "idle"})
+	equal(t, "states", []string{r.nodeState("a"), r.nodeState("b")}, []string{"active", "active"})
 
 	must(t, os.Remove(unnamed))
-	must(t, os.WriteFile(named, []byte(lines(`GPU_UTIL{Hostname="b"} 9`)), 0o600))
-	r.wait(interval)
+	must(t, os.WriteFile(named, []byte(lines(`GPU_UTIL{Hostname="b"} 0`)), 0o600))
 	errorHas(t, r.poll(source, snapshot), unnamed)
-	equal(t, "the other file is read again", r.nodeState("b"), "active")
+	equal(t, "the other file, read again under a clock that stands still", r.nodeState("b"), "idle")
 	equal(t, "source up", r.status().Up, false)
 }
 

@@ -60,15 +60,15 @@ func (n *node) card(key cardKey) *card {
 // forget drops what was last seen before a time, and each card whose index has
 // since gone to another.
 func (n *node) forget(before instant) {
-	var newest [mostCards]instant // by index
+	var taken [mostCards]instant // when each index was last taken
 	for _, c := range n.cards {
 		if uint(c.index) < mostCards {
-			newest[c.index] = max(newest[c.index], c.seen)
+			taken[c.index] = max(taken[c.index], c.indexed)
 		}
 	}
 	n.cards = slices.DeleteFunc(n.cards, func(c *card) bool {
 		c.forget(before)
-		return c.seen < before || uint(c.index) < mostCards && c.seen < newest[c.index]
+		return c.seen < before || uint(c.index) < mostCards && c.seen < taken[c.index]
 	})
 }
 

@@ -44,7 +44,7 @@ type Pods struct {
 	route      *route
 	selectors  []k8slabels.Selector
 	namespaces []string
-	failing    map[string]bool // by namespace/name, in the latest poll
+	failing    map[string]bool // by node, in the latest poll
 }
 
 // NewPods returns a source that finds its exporters anew at each poll.
@@ -95,8 +95,7 @@ func (s *Pods) find(snapshot *fleet.Snapshot, trusted bool) []*fleet.Pod {
 	var found []*fleet.Pod
 	for _, node := range snapshot.Nodes {
 		for _, pod := range node.Pods {
-			matches := func(selector k8slabels.Selector) bool { return selector.Matches(k8slabels.Set(pod.Labels)) }
-			if slices.Contains(s.namespaces, pod.Namespace) == trusted && slices.ContainsFunc(s.selectors, matches) {
+			if s.trusts(pod) == trusted && s.selects(pod) {
 				found = append(found, pod)
 			}
 		}
@@ -104,31 +103,46 @@ func (s *Pods) find(snapshot *fleet.Snapshot, trusted bool) []*fleet.Pod {
 	return found
 }
 
+func (s *Pods) trusts(pod *fleet.Pod) bool { return slices.Contains(s.namespaces, pod.Namespace) }
+
+func (s *Pods) selects(pod *fleet.Pod) bool {
+	return slices.ContainsFunc(s.selectors, func(selector k8slabels.Selector) bool { return selector.Matches(k8slabels.Set(pod.Labels)) })
+}
+
 // Poll implements Source.
 func (s *Pods) Poll(ctx context.Context, snapshot *fleet.Snapshot, window *Window, now time.Time) error {
-	// Those that failed last time go last, so that the rest never wait for them.
-	var sound, failing []target
-	for _, pod := range s.Trusted(snapshot) {
-		if t := s.target(pod); s.failing[t.name] {
-			failing = append(failing, t)
-		} else {
-			sound = append(sound, t)
-		}
-	}
-	targets := slices.Concat(sound, failing)
-	scrapes := make([]Scrape, len(targets))
-	fanOut(len(targets), func(i int) {
-		scrapes[i] = targets[i].scrape(ctx, s.timeout, newBatch(&locator{snapshot: snapshot}, now), window)
-	})
+	nodes, r := s.targetsByNode(snapshot), window.startRound(snapshot, now)
+	scrapes := fanOut(len(nodes), func(i int) []Scrape { return scrape(ctx, nodes[i], s.timeout, r) })
 	s.failing = map[string]bool{}
-	for _, scrape := range failures(scrapes) {
-		s.failing[scrape.Exporter] = true
+	for _, failed := range failures(scrapes) {
+		s.failing[failed.Node] = true
 	}
 	problem := allFailed(scrapes)
-	if len(targets) == 0 && slices.ContainsFunc(snapshot.Nodes, (*fleet.Node).HasGPUs) {
+	if len(nodes) == 0 && slices.ContainsFunc(snapshot.Nodes, (*fleet.Node).HasGPUs) {
 		problem = s.noneFound(snapshot)
 	}
 	return window.finishLive(ctx, now, scrapes, problem)
+}
+
+// targetsByNode puts the nodes that failed last time last, so that the rest never wait for them.
+func (s *Pods) targetsByNode(snapshot *fleet.Snapshot) [][]target {
+	var sound, failing [][]target
+	for _, node := range snapshot.Nodes {
+		var targets []target
+		for _, pod := range node.Pods {
+			if s.trusts(pod) && s.selects(pod) {
+				targets = append(targets, s.target(pod))
+			}
+		}
+		switch {
+		case len(targets) == 0:
+		case s.failing[node.Name]:
+			failing = append(failing, targets)
+		default:
+			sound = append(sound, targets)
+		}
+	}
+	return append(sound, failing...)
 }
 
 func (s *Pods) target(pod *fleet.Pod) target {

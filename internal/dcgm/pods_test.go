@@ -173,6 +173,19 @@ func TestOneFailingExporterLeavesTheSourceUpAndGoesLast(t *testing.T) {
 	errorHas(t, r.Scrapes()[1].Err, "404")
 }
 
+func TestNodeWithTwoExportersIsNeverSeenHalfRead(t *testing.T) {
+	r := idleRig(t)
+	health := server(t, serving(lines("GPU_TEMP 40")))
+	activity := server(t, func(w http.ResponseWriter, request *http.Request) {
+		equal(t, "quiet between the two pages", r.cards("n")[0].Quiet(), true)
+		serving(lines(quiet))(w, request)
+	})
+	r.wait(interval)
+	must(t, r.poll(newPods(t, PodOptions{}), clusterOf(exporterPod("monitoring", "n", health), exporterPod("gpu-operator", "n", activity))))
+	r.expect("idle")
+	equal(t, "temperature", r.card().Temperature, fleet.Known(40))
+}
+
 func TestCopycatIsNeverScraped(t *testing.T) {
 	copycat := exporterPod("tenant", "n", server(t, func(http.ResponseWriter, *http.Request) { t.Error("the copycat was scraped") }))
 	r, source := newRig(t, 0), newPods(t, PodOptions{OwnNamespace: "gputally"})

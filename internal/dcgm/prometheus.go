@@ -199,7 +199,8 @@ func (r *prometheusRound) readPiece(ctx context.Context, names []string, from, u
 		read.distrustQuiet(r.window.options)
 	}
 	read.lag = r.now.Sub(until)
-	r.empty = r.window.add(read)
+	r.window.add(read)
+	r.empty = read.problem()
 	r.fresh = r.fresh || r.empty == nil
 	return nil
 }

@@ -82,7 +82,7 @@ func (r *rig) card() *fleet.Reading {
 func (r *rig) state(u *fleet.Usage) string {
 	from := r.now.Add(-r.options.Window)
 	switch h := u.History; {
-	case u.Busy || h.LastBusy.After(from):
+	case u.Busy || r.options.Window > 0 && h.LastBusy.After(from):
 		return "active"
 	case r.options.Window == 0 && u.Quiet(), r.options.Window > 0 && !h.CoveredSince.IsZero() && !h.CoveredSince.After(from):
 		return "idle"

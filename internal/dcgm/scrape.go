@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -53,32 +54,45 @@ func get(ctx context.Context, client *http.Client, address string) (io.ReadClose
 	return response.Body, nil
 }
 
-// scrape reads one exporter into the window.
-func (t *target) scrape(ctx context.Context, timeout time.Duration, read *batch, window *Window) Scrape {
-	timeout = cmp.Or(timeout, defaultTimeout)
+// scrape reads the exporters of one node, or a single one. The window gets their
+// pages together, since each may have fields that another lacks.
+func scrape(ctx context.Context, targets []target, timeout time.Duration, r round) []Scrape {
+	scrapes, batches := make([]Scrape, len(targets)), make([]*batch, len(targets))
+	for i, t := range targets {
+		batches[i] = newBatch(&locator{snapshot: r.snapshot}, r.now)
+		scrapes[i] = Scrape{Node: t.node, Exporter: t.name, Err: t.fetch(ctx, cmp.Or(timeout, defaultTimeout), batches[i])}
+		switch err := scrapes[i].Err; {
+		case errors.Is(err, errTooLarge):
+			clear(batches[i].cards)
+		case err != nil:
+			// What arrived before the connection broke can still show work.
+			batches[i].distrustQuiet(r.window.options)
+		}
+	}
+	r.window.add(batches...)
+	for i := range scrapes {
+		scrapes[i].Err = cmp.Or(scrapes[i].Err, batches[i].problem())
+	}
+	return scrapes
+}
+
+func (t *target) fetch(ctx context.Context, timeout time.Duration, into *batch) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	body, err := t.open(ctx)
 	if err == nil {
-		err = t.read(read, body)
+		err = t.read(into, body)
 		_ = body.Close()
 	}
-	switch {
-	case err == nil:
-		err = window.add(read)
-	case !errors.Is(err, errTooLarge):
-		// What arrived before the connection broke can still show work.
-		read.distrustQuiet(window.options)
-		_ = window.add(read)
-		if ctx.Err() != nil {
-			err = fmt.Errorf("no whole page within %s: %w", timeout, err)
-		}
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("no whole page within %s: %w", timeout, err)
 	}
-	return Scrape{Node: t.node, Exporter: t.name, Err: err}
+	return err
 }
 
-// fanOut runs scrape for each of count targets, starting them in order.
-func fanOut(count int, scrape func(i int)) {
+// fanOut makes count calls side by side, starting them in order, and joins what they return.
+func fanOut(count int, call func(i int) []Scrape) []Scrape {
+	results := make([][]Scrape, count)
 	var running sync.WaitGroup
 	brisk, atOnce := make(chan struct{}, mostBrisk), make(chan struct{}, mostAtOnce)
 	for i := range count {
@@ -86,7 +100,7 @@ func fanOut(count int, scrape func(i int)) {
 		brisk <- struct{}{}
 		running.Go(func() {
 			overdue := time.AfterFunc(patience, func() { <-brisk })
-			scrape(i)
+			results[i] = call(i)
 			if overdue.Stop() {
 				<-brisk
 			}
@@ -94,4 +108,5 @@ func fanOut(count int, scrape func(i int)) {
 		})
 	}
 	running.Wait()
+	return slices.Concat(results...)
 }

@@ -48,19 +48,17 @@ func NewURLs(arguments []string, options ScrapeOptions) (*URLs, error) {
 
 // Poll implements Source.
 func (s *URLs) Poll(ctx context.Context, snapshot *fleet.Snapshot, window *Window, now time.Time) error {
-	scrapes := make([]Scrape, len(s.addresses))
-	fanOut(len(s.addresses), func(i int) {
-		a, loc := s.addresses[i], &locator{snapshot: snapshot}
-		node, err := loc.given(a.node)
+	r := window.startRound(snapshot, now)
+	scrapes := fanOut(len(s.addresses), func(i int) []Scrape {
+		a := s.addresses[i]
+		node, err := (&locator{snapshot: snapshot}).given(a.node)
 		if err != nil {
-			scrapes[i] = Scrape{Node: a.node, Exporter: promapi.Redact(a.url), Err: err}
-			return
+			return []Scrape{{Node: a.node, Exporter: promapi.Redact(a.url), Err: err}}
 		}
-		exporter := target{
+		return scrape(ctx, []target{{
 			page: page{name: promapi.Redact(a.url), node: node, limits: fleetLimits},
 			open: func(ctx context.Context) (io.ReadCloser, error) { return get(ctx, s.client, a.url.String()) },
-		}
-		scrapes[i] = exporter.scrape(ctx, s.timeout, newBatch(loc, now), window)
+		}}, s.timeout, r)
 	})
 	return window.finishLive(ctx, now, scrapes, allFailed(scrapes))
 }

@@ -46,6 +46,7 @@ type Window struct {
 	mutex         sync.Mutex
 	nodes         map[string]*node
 	observedSince instant
+	lastRound     time.Time
 	lag           instant // of the latest batch: while the past is replayed, it is not yet to be forgotten
 	status        status
 }
@@ -60,20 +61,47 @@ func NewWindow(options Options, logger *slog.Logger) *Window {
 // added for the same time make up one reading.
 func (w *Window) AddPage(node string, text []byte, at time.Time, snapshot *fleet.Snapshot) {
 	read := newBatch(&locator{snapshot: snapshot}, at)
-	err := (&page{name: "the page of " + node, node: node, limits: fleetLimits}).read(read, bytes.NewReader(text))
-	if err == nil {
-		err = w.add(read)
+	if err := (&page{name: "the page of " + node, node: node, limits: fleetLimits}).read(read, bytes.NewReader(text)); err != nil {
+		w.finishRound(at, nil, err)
+		return
 	}
-	if err == nil {
+	if w.add(read); read.problem() == nil {
 		w.finishRound(at, nil, nil)
 	}
 }
 
-// add takes in a batch. Its error says why the batch held no present reading.
-func (w *Window) add(b *batch) error {
-	b.tidy()
+// round is one poll of a source of pages.
+type round struct {
+	window   *Window
+	snapshot *fleet.Snapshot
+	now      time.Time
+}
+
+// startRound dates a poll after the previous one even if the clock stands still,
+// so that its pages replace the earlier ones and are not merged with them.
+func (w *Window) startRound(snapshot *fleet.Snapshot, now time.Time) round {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
+	if behind := w.lastRound.Sub(now); behind >= 0 && behind < time.Second {
+		now = w.lastRound.Add(time.Nanosecond)
+	}
+	w.lastRound = now
+	return round{w, snapshot, now}
+}
+
+// add takes in batches at one stroke.
+func (w *Window) add(batches ...*batch) {
+	for _, b := range batches {
+		b.tidy()
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for _, b := range batches {
+		w.take(b)
+	}
+}
+
+func (w *Window) take(b *batch) {
 	w.countMalformed(b)
 	w.lag = instant(b.lag)
 	for _, read := range b.cards {
@@ -88,7 +116,6 @@ func (w *Window) add(b *batch) error {
 			w.observe(read.points[0].at)
 		}
 	}
-	return b.problem()
 }
 
 func (w *Window) observe(at instant) {

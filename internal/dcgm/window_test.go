@@ -246,6 +246,17 @@ func TestReplacedCardStartsAfresh(t *testing.T) {
 	equal(t, "XIDs", r.card().XIDs, nil)
 }
 
+func TestCardsThatClaimOneIndexBothStay(t *testing.T) {
+	r := newRig(t, window)
+	r.repeat(time.Minute, func() {
+		r.AddPage("n", []byte(lines(busy)), r.now.Add(-time.Second), nil)
+		r.add(`GPU_UTIL{UUID="GPU-other"} 0`)
+	})
+	cards := r.cards("n")
+	equal(t, "cards", len(cards), 2)
+	r.expect("active")
+}
+
 func TestObservedSinceIsTheFirstReading(t *testing.T) {
 	r := idleRig(t)
 	equal(t, "observed since", r.Telemetry(r.now).ObservedSince, start)

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 // maxValue bounds one series, or any other part of an answer that is read at once.
@@ -54,13 +56,20 @@ type answer struct {
 	limit   int64
 	visit   func(*Series)
 
-	status, failure string
-	hasResult       bool
-	notes           Notes
+	status, failure, resultType string
+	hasResult                   bool
+	notes                       Notes
 }
 
 func readAnswer(response *http.Response, limit int64, visit func(*Series)) (Notes, error) {
-	a := &answer{body: io.LimitedReader{R: response.Body, N: maxValue}, limit: limit, visit: visit}
+	var body io.Reader = response.Body
+	if response.Header.Get("Content-Encoding") == "gzip" {
+		var err error
+		if body, err = gzip.NewReader(body); err != nil {
+			return Notes{}, err
+		}
+	}
+	a := &answer{body: io.LimitedReader{R: body, N: maxValue}, limit: limit, visit: visit}
 	a.decoder = json.NewDecoder(&a.body)
 	err := a.object(false)
 	switch {
@@ -106,6 +115,8 @@ func (a *answer) object(nested bool) error {
 				return errForeign
 			}
 			return a.object(true)
+		case "resultType":
+			return a.decoder.Decode(&a.resultType)
 		case "result":
 			a.hasResult = true
 			return a.result()
@@ -114,31 +125,26 @@ func (a *answer) object(nested bool) error {
 	})
 }
 
-// result reads a list of series, or the two halves of a scalar.
 func (a *answer) result() error {
-	var (
-		next    element
-		visited Series
-	)
-	err := a.within('[', func() error {
-		clear(next.Metric)
-		next.Value, next.Values = next.Value[:0], next.Values[:0]
-		if err := a.decoder.Decode(&next); err != nil || next.scalar != nil {
+	if a.resultType == "scalar" {
+		var value samples
+		if err := a.decoder.Decode(&value); err != nil {
 			return err
 		}
-		visited.Labels, visited.Samples = next.Metric, append(append(visited.Samples[:0], next.Value...), next.Values...)
-		a.visit(&visited)
-		next.Metric = visited.Labels
+		a.visit(&Series{Samples: value})
+		return nil
+	}
+	var series Series
+	return a.within('[', func() error {
+		clear(series.Labels)
+		series.Samples = series.Samples[:0]
+		into := (*samples)(&series.Samples)
+		if err := a.decoder.Decode(&wireSeries{&series.Labels, into, into}); err != nil {
+			return err
+		}
+		a.visit(&series)
 		return nil
 	})
-	if err != nil || next.scalar == nil {
-		return err
-	}
-	if err := next.Value.UnmarshalJSON(next.scalar); err != nil {
-		return err
-	}
-	a.visit(&Series{Samples: next.Value})
-	return nil
 }
 
 // within calls member for each member of an object or array. A null has none.
@@ -160,24 +166,10 @@ func (a *answer) within(open json.Delim, member func() error) error {
 	return err
 }
 
-// element is a member of a result.
-type element struct {
-	wireSeries
-	scalar []byte
-}
-
 type wireSeries struct {
-	Metric map[string]string `json:"metric"`
-	Value  samples           `json:"value"`
-	Values samples           `json:"values"`
-}
-
-func (e *element) UnmarshalJSON(text []byte) error {
-	if text[0] == '{' {
-		return json.Unmarshal(text, &e.wireSeries)
-	}
-	e.scalar = append(append(e.scalar, text...), ',')
-	return nil
+	Metric *map[string]string `json:"metric"`
+	Value  *samples           `json:"value"`
+	Values *samples           `json:"values"`
 }
 
 // samples reads one [time,"value"] pair or a list of them, without reflection.

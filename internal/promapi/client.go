@@ -111,6 +111,7 @@ func (c *Client) send(ctx context.Context, endpoint string, form url.Values) (*h
 	if err != nil {
 		return nil, err
 	}
+	request.Header.Set("Accept-Encoding", "gzip")
 	if method == http.MethodPost {
 		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}

@@ -190,7 +190,7 @@ func TestParseSelector(t *testing.T) {
 
 func FuzzAnswer(f *testing.F) {
 	f.Add(`{"status":"success","data":{"result":[{"metric":{"a":"b"},"values":[[1.5,"2"],[3,"NaN"]]}]},"warnings":["w"]}`)
-	f.Add(`{"status":"success","data":{"result":[1,"2"]}}`)
+	f.Add(`{"status":"success","data":{"resultType":"scalar","result":[1,"2"]}}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		read := func(text string) error {
 			_, err := readAnswer(&http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(text))}, 1<<20, func(*Series) {})
