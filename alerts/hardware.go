@@ -48,13 +48,15 @@ func gpuWarning() alert {
 }
 
 func unownedActivity() alert {
+	// Without the cluster, and for two minutes after, gputally cannot tell that a card has no holder.
+	lostCluster := series(metrics.SourceUp, is("source", "kubernetes")).overTime("min", 3*time.Minute).ofOneReplica().equals(0)
 	return alert{
 		name:     "GPUUnownedActivity",
 		severity: warning,
 		lasts:    10 * time.Minute,
 		about:    card,
 		when:     current(metrics.GPUFinding, is("finding", health.UnownedActivity)).max(card),
-		unclear:  cardUnread,
+		unclear:  func(firing expr) expr { return cardUnread(firing).or(firing.and(cluster, lostCluster)) },
 		summary:  "A GPU computes although no pod holds it.",
 		subject:  theCard + " computes although no pod holds it.",
 		detail:   " " + remedy.ForFinding(health.UnownedActivity),

@@ -1,10 +1,7 @@
 package alerts
 
 import (
-	"fmt"
 	"time"
-
-	"github.com/prometheus/common/model"
 
 	"github.com/gputally/gputally/internal/metrics"
 )
@@ -46,7 +43,7 @@ func exporterDown(o Options) alert {
 	// A target that is down says where an exporter should be. One that has
 	// vanished does not, so the recent past has to.
 	expected := series("up", `job=~".*gputally.*"`).or(scraped.within(o.ForgetAfter)).count(cluster)
-	nowhere := expr(fmt.Sprintf("absent_over_time(%s[%s])", scraped, model.Duration(o.ForgetAfter)))
+	nowhere := scraped.overTime("absent", o.ForgetAfter)
 	return alert{
 		name:     "GPUTallyDown",
 		severity: warning,

@@ -56,8 +56,10 @@ func current(metric *metrics.Metric, matchers ...string) expr {
 func (e expr) ofOneReplica() expr { return expr(metrics.OneReplica(string(e))) }
 
 // within gives the latest value in the past d of each series of a selector.
-func (e expr) within(d time.Duration) expr {
-	return expr(fmt.Sprintf("last_over_time(%s[%s])", e, model.Duration(d)))
+func (e expr) within(d time.Duration) expr { return e.overTime("last", d) }
+
+func (e expr) overTime(aggregation string, d time.Duration) expr {
+	return expr(fmt.Sprintf("%s_over_time(%s[%s])", aggregation, e, model.Duration(d)))
 }
 
 func (e expr) max(by labels) expr   { return e.aggregate("max", by) }

@@ -164,7 +164,7 @@ func (r replica) record(input map[string]string, n int) int {
 	var minutes []page
 	for _, p := range r.phases {
 		if p.page != nil {
-			p.page = p.page.plus(fmt.Sprintf("observed_since_timestamp_seconds{} %d", n), `source_up{source="kubernetes"} 1`)
+			p.page = page{fmt.Sprintf("observed_since_timestamp_seconds{} %d", n), `source_up{source="kubernetes"} 1`}.plus(p.page...)
 		}
 		minutes = append(minutes, slices.Repeat([]page{p.page}, p.minutes)...)
 	}

@@ -127,6 +127,17 @@ func TestRestartKeepsTheTimer(t *testing.T) {
 	}})
 }
 
+func TestUnownedActivityOutlivesTheAPIServer(t *testing.T) {
+	t.Parallel()
+	e := examples()["GPUUnownedActivity"]
+	away := e.good.plus(`source_up{source="kubernetes"} 0`)
+	runStories(t, testOptions(), "GPUUnownedActivity", e.labels, []story{{
+		name:     "the finding returns two minutes after the cluster",
+		replicas: one(phase{15, e.bad}, phase{10, away}, phase{2, e.good}, phase{3, e.bad}, phase{5, e.good}),
+		want:     []firing{{"", 10, 30}},
+	}})
+}
+
 func TestDescriptions(t *testing.T) {
 	t.Parallel()
 	e := examples()["GPUWorkloadIdle"]
