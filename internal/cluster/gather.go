@@ -63,7 +63,7 @@ func (b *builder) sortPods() {
 	for _, pod := range b.owners.pods {
 		if f == nil || f.namespace != pod.Namespace {
 			clear(byName)
-f = nil
+			f = nil
 		}
 		// Pods come by namespace and name, so most follow one of their family.
 		if owner := controllerOf(pod); f == nil || f.lineage[0] != owner {

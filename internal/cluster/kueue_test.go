@@ -43,7 +43,7 @@ func jobWorkload(count, gpus int, more ...string) object {
 	return workload("w").owner(ofJob).podSet("main", count, gpus, more...)
 }
 
-func jobPod(name string, gpus int) object { return pod(name, gpus).owner(ofJob).created(11) }
+func jobPod(name string) object { return pod(name, 1).owner(ofJob).created(11) }
 
 func (o object) held() object { return o.gate("kueue.x-k8s.io/admission") }
 
@@ -57,12 +57,13 @@ func kueueStateScenarios() []scenario {
 		when("checks after quota", "Job/j waiting cq: @0 1 [1x1] gate=nodes", jobWorkload(1, 1).reserved().status(check)),
 		when("an admission gate", "Job/j waiting cq: @0 1 [1x1] queued gate=x/y", jobWorkload(1, 1).note("kueue.x-k8s.io/admission-gated-by: x/y")),
 		when("admitted, pods refused", "Job/j waiting cq: @0 2 [2x1] missing=2", jobWorkload(2, 1).admitted()),
-		when("admitted, one pod unbound", "Job/j waiting cq: @0 1 [1x1]", jobWorkload(2, 1).admitted(), jobPod("a", 1).running(), jobPod("b", 1)),
-		when("a later round of pods", "Job/j waiting cq: @11 1 [1x1]", jobWorkload(1, 1).admitted(), jobPod("a", 1).phase("Succeeded"), jobPod("b", 1)),
+		when("admitted, one pod unbound", "Job/j waiting cq: @0 1 [1x1]", jobWorkload(2, 1).admitted(), jobPod("a").running(), jobPod("b")),
+		when("a later round of pods", "Job/j waiting cq: @11 1 [1x1]", jobWorkload(1, 1).admitted(), jobPod("a").phase("Succeeded"), jobPod("b")),
+		when("a pod replaced long after admission", "Job/j waiting cq: @50 1 [1x1]", jobWorkload(1, 1).admitted(), jobPod("a").created(50)),
 		when("lost a pod", "Job/j waiting cq: @40 0 [] starting",
-			jobWorkload(1, 1).admitted().condition("PodsReady", "False", "WaitForRecovery", 40), jobPod("a", 1).bound()),
+			jobWorkload(1, 1).admitted().condition("PodsReady", "False", "WaitForRecovery", 40), jobPod("a").bound()),
 		when("may start smaller", "Job/j waiting cq: @0 8 [2x1] queued", jobWorkload(8, 1, "minCount: 2")),
-		when("started smaller", "Job/j running cq", jobWorkload(8, 1, "minCount: 1").granted(1, 1), jobPod("a", 1).running()),
+		when("started smaller", "Job/j running cq", jobWorkload(8, 1, "minCount: 1").granted(1, 1), jobPod("a").running()),
 		when("reclaimable pods", "Job/j waiting cq: @0 1 [1x1] queued", jobWorkload(4, 1).status("reclaimablePods: [{name: main, count: 3}]")),
 		when("preempted again", "Job/j waiting cq: @30 1 [1x1] queued",
 			jobWorkload(1, 1).condition("Requeued", "True", "Preempted", 20).condition("Evicted", "True", "Preempted", 30)),
@@ -70,13 +71,13 @@ func kueueStateScenarios() []scenario {
 			jobWorkload(1, 1).condition("Evicted", "True", "PodsReadyTimeout", 20).condition("Requeued", "True", "BackoffFinished", 30)),
 		when("reactivated", "Job/j waiting cq: @30 1 [1x1] queued",
 			jobWorkload(1, 1).condition("Evicted", "True", "Deactivated", 20).condition("Requeued", "True", "Reactivated", 30)),
-		when("draining", "Job/j running cq", jobWorkload(1, 1).admitted().condition("Evicted", "True", "Preempted", 20), jobPod("a", 1).running().deleted()),
+		when("draining", "Job/j running cq", jobWorkload(1, 1).admitted().condition("Evicted", "True", "Preempted", 20), jobPod("a").running().deleted()),
 		when("on hold", "Job/j suspended cq", jobWorkload(1, 1).condition("QuotaReserved", "False", "OnHold", 1)),
 		when("out of sync, and replaced", "Job/j waiting cq: @5 2 [2x1] queued",
 			jobWorkload(1, 1).admitted().condition("Finished", "True", "OutOfSync", 5), workload("w2").owner(ofJob).podSet("main", 2, 1).created(5)),
 		when("an elastic job grows", "Job/j running cq: @20 2 [2x1] queued",
-			jobWorkload(1, 1).admitted(), workload("w2").owner(ofJob).podSet("main", 3, 1).created(20), jobPod("a", 1).running(),
-			jobPod("b", 1).gate("kueue.x-k8s.io/elastic-job"), jobPod("c", 1).gate("kueue.x-k8s.io/elastic-job")),
+			jobWorkload(1, 1).admitted(), workload("w2").owner(ofJob).podSet("main", 3, 1).created(20), jobPod("a").running(),
+			jobPod("b").gate("kueue.x-k8s.io/elastic-job"), jobPod("c").gate("kueue.x-k8s.io/elastic-job")),
 		when("sent to another cluster", "", jobWorkload(1, 1).admitted().status("clusterName: far"), batchJob("j", 1)),
 		when("admitted without an owner", "Workload/w leftover cq", workload("w").podSet("main", 1, 1).admitted()),
 		when("made by hand", "Workload/w waiting cq: @0 1 [1x1] queued", workload("w").podSet("main", 1, 1)),
@@ -134,7 +135,7 @@ func kueueOwnerScenarios() []scenario {
 			workload("w").owner("kubeflow.org/v1 PyTorchJob p").podSet("master", 1, 1).podSet("worker", 1, 3).admitted(),
 			group("g", "Pending", 2, 4).owner("kubeflow.org/v1 PyTorchJob p").created(11)),
 		when("both schedulers, after admission", "Job/j waiting cq: @0 1 [1x1] (queue q is closed)",
-			jobWorkload(1, 1).admitted(), group("g", "Inqueue", 1, 1).owner(ofJob).created(11), jobPod("a", 1).in("g"), queue("q").status("state: Closed")),
+			jobWorkload(1, 1).admitted(), group("g", "Inqueue", 1, 1).owner(ofJob).created(11), jobPod("a").in("g"), queue("q").status("state: Closed")),
 		when("both schedulers, joined by a pod", "AppWrapper/x running cq",
 			workload("w").owner("workload.codeflare.dev/v1beta2 AppWrapper x").podSet("main", 1, 1).admitted(),
 			group("g", "Running", 1, 1).owner("kubeflow.org/v1 PyTorchJob p"), pod("a", 1).in("g").note("kueue.x-k8s.io/workload: w").running()),

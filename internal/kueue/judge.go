@@ -6,10 +6,15 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/gputally/gputally/internal/fleet"
 	"github.com/gputally/gputally/internal/gang"
 )
+
+// firstPodsWithin is how soon after admission a job's first pods are made. A
+// later one replaces a pod that ran, which nothing else shows without waitForPodsReady.
+const firstPodsWithin = 5 * time.Minute
 
 // Judge says where a gang stands.
 func (c *Cluster) Judge(g *Gang) gang.Verdict {
@@ -110,7 +115,10 @@ func (g *Gang) date(verdict gang.Verdict) {
 	case w == nil || verdict.State != fleet.WorkloadWaiting:
 	case !w.podsLost.IsZero():
 		wait.Since = w.podsLost
-	case wait.Since.IsZero(), !w.podsReady && !slices.ContainsFunc(g.Pods, (*fleet.Pod).Finished):
+	case wait.Since.IsZero():
+		wait.Since = w.since
+	case w.podsReady, slices.ContainsFunc(g.Pods, (*fleet.Pod).Finished), wait.Since.After(w.admitted.Add(firstPodsWithin)):
+	default:
 		wait.Since = w.since
 	}
 }

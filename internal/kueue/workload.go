@@ -44,6 +44,7 @@ type Workload struct {
 	gate         string
 	message      string
 	since        time.Time // when it was created or last sent back to wait
+	admitted     time.Time
 	podsReady    bool
 	podsLost     time.Time // when pods that had been ready ceased to be
 }
@@ -97,7 +98,8 @@ func convertWorkload(data []byte) (any, error) {
 		PriorityClass: cmp.Or(in.Spec.PriorityClassRef.Name, in.Spec.PriorityClassName), Priority: in.Spec.Priority,
 		localQueue: in.Spec.QueueName, clusterQueue: in.Status.Admission.ClusterQueue,
 		stage: in.stage(), evicted: isTrue(in.condition("Evicted")), since: in.since(),
-		remote: in.Status.ClusterName != "",
+		admitted: in.condition("Admitted").LastTransitionTime.Time,
+		remote:   in.Status.ClusterName != "",
 	}
 	for _, owner := range in.Metadata.OwnerReferences {
 		w.Owners = append(w.Owners, fleet.Owner{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: string(owner.UID)})
