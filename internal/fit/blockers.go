@@ -164,7 +164,26 @@ func (b *blockerSearch) shortfall(r *request, p *plan) (shortfall, bool) {
 	if short, over := b.state.book.overLimit(p.asks, r.letIn); over {
 		return short, true
 	}
+	if r.shutOut != nil {
+		short := *r.shutOut
+		if short.left = b.left(r, short); short.left < short.value {
+			return short, true
+		}
+	}
 	return b.state.book.overShare(p.asks, r.podsExist)
+}
+
+// left returns what the limit behind a shortfall leaves in the present state.
+func (b *blockerSearch) left(r *request, short shortfall) int64 {
+	switch short.kind {
+	case fairShare:
+		return b.state.book.leftOfShare(short.ask, r.podsExist)
+	case overcommit:
+		return r.shutOut.left + b.book.usage(short.at).booked - b.state.book.usage(short.at).booked
+	default:
+		left, _ := b.state.book.left(short.account, r.letIn)
+		return left
+	}
 }
 
 func (b *blockerSearch) starts(r *request, p *plan) bool {

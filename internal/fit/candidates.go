@@ -144,16 +144,9 @@ func bestFirst(list []*holder, short shortfall) iter.Seq[*holder] {
 }
 
 func (b *blockerSearch) releaseIfItHelps(r *request, h *holder, short shortfall) bool {
-	left := func() int64 {
-		if short.fair {
-			return b.state.book.leftOfShare(short.ask, r.podsExist)
-		}
-		left, _ := b.state.book.left(short.account, r.letIn)
-		return left
-	}
-	before, mark := left(), b.state.mark()
+	mark := b.state.mark()
 	b.setReleased([]*holder{h}, true)
-	if left() > before {
+	if b.left(r, short) > short.left {
 		return true
 	}
 	b.reset(mark, []*holder{h})

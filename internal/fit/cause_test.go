@@ -114,6 +114,11 @@ func TestPlacement(t *testing.T) {
 			node.Cordoned, node.Taints = true, taints(corev1.TaintNodeUnschedulable)
 			return s.wait("w", nil, pods(1, 1))
 		}},
+		{"down with its device plugin", fit.UnavailableNodes, "n (not Ready)", func(s *scene) *fleet.Workload {
+			node := s.node("n", 8)
+			node.Ready, node.Allocatable[gpu], node.Offers[0].Allocatable = false, 0, 0
+			return s.wait("w", nil, pods(1, 1))
+		}},
 		{"cpu", fit.HostResources, "needs 8 CPUs on one node; on 1 node that it could use, the most that is free is 2", func(s *scene) *fleet.Workload {
 			s.run("hog", nil, pods(1, 0, cpus(30)), s.node("n", 8))
 			return s.wait("w", nil, pods(1, 1, cpus(8)))
@@ -164,14 +169,19 @@ func TestTopology(t *testing.T) {
 		{"fits a rack", fit.Other, fitsNow, one(3, 0)},
 		{"no rack has room", fit.Fragmentation, "needs 4 pods of 8 GPUs in one rack; 40 are free, with room for at most 3 such pods", one(4, 0)},
 		{"no rack is so large", fit.Constraints, "5 pods of 8 GPUs in one rack", one(5, 0)},
-		{"slices", fit.Fragmentation, "each 2 pods in one rack", one(4, 2)},
+		{"slices", fit.Fragmentation, "each 2 pods in one rack; 40 are free, with room for 1 such group", one(4, 2)},
 		{"sets in racks of their own", fit.Other, fitsNow, two("")},
 		{"sets in one group", fit.Fragmentation, "in one rack", two("g")},
-		{"bound pods fix the domain", fit.Capacity, "", func(s *scene) *fleet.Workload {
-			s.withFree("a", 8, 0)
-			s.withFree("b", 8, 8)
-			w := s.wait("w", s.queue("q", nil, nil), pods(1, 8, inRack(s.racks(), 0, "gang")))
-			bind(w, nil, pods(1, 8), s.Nodes[0])
+		{"Topologies that cannot be read rule out no flavor", fit.Other, fitsNow, func(s *scene) *fleet.Workload {
+			w := one(3, 0)(s)
+			w.Wait.Queue, w.Wait.LetIn = s.clusterQueue("q", nil, limits{nominal: 24}), false
+			w.Wait.Queue.Quotas[0].Flavor.TopologyLevels = nil
+			return w
+		}},
+		{"a flavor without the level", fit.TooLarge, "of flavor any", func(s *scene) *fleet.Workload {
+			w := one(3, 0)(s)
+			w.Wait.Queue, w.Wait.LetIn = s.clusterQueue("q", nil, limits{nominal: 8}), false
+			w.Wait.Queue.Quotas = append(w.Wait.Queue.Quotas, limits{nominal: 24}.quota(&fleet.Flavor{Name: "flat"}))
 			return w
 		}},
 	})

@@ -23,11 +23,11 @@ type cluster struct {
 
 	nodeSets   map[string]*nodeSet
 	selections selections
-	domains    map[any]*domains
-	shapes     map[*fleet.Shape]*demand
-	demands    map[string]*demand
-	classes    map[classKey]*class
-	gangs      map[string]*gang
+	divisions
+	shapes  map[*fleet.Shape]*demand
+	demands map[string]*demand
+	classes map[classKey]*class
+	gangs   map[string]*gang
 }
 
 // absentColumn stands for every resource that no node has. It stays at 0.
@@ -40,7 +40,7 @@ func newCluster(nodes []*fleet.Node, line []*fleet.Workload) *cluster {
 		draBacked:  make([][]int, len(nodes)),
 		nodeSets:   map[string]*nodeSet{},
 		selections: newSelections(),
-		domains:    map[any]*domains{},
+		divisions:  divisions{byLabelKey: map[string]*domains{}, byRule: map[ruleKey]*domains{}, byContent: map[string]*domains{}},
 		shapes:     map[*fleet.Shape]*demand{},
 		demands:    map[string]*demand{},
 		classes:    map[classKey]*class{},
@@ -128,6 +128,12 @@ func (c *cluster) emptyRow(node *fleet.Node) []int64 {
 			amount = unlimited // every node has these, so the amount is unknown rather than 0
 		}
 		row[column] = amount
+	}
+	for _, offer := range node.Offers {
+		// A node that is down loses its device plugin, and has its cards again when it is back.
+		if column := c.columns[offer.Resource]; !node.Ready && offer.Allocatable == 0 && column != absentColumn {
+			row[column] = int64(offer.Capacity)
+		}
 	}
 	for i, card := range node.VGPUCards {
 		if card.Healthy {

@@ -1,34 +1,60 @@
 package fit
 
 import (
+	"slices"
+
 	"github.com/gputally/gputally/internal/fleet"
 )
 
-// relabelLongLines keeps a few stranded GPUs from relabelling a whole line. Each
-// workload that waits on host resources or fragmentation lays claim to free GPUs
-// on its nodes; one that finds none left waits for capacity.
+// relabelLongLines keeps a few stranded GPUs from relabelling a whole line: once
+// those ahead that wait on host resources or fragmentation want all the free GPUs
+// on a workload's nodes, it waits for capacity.
 func (d *diagnoser) relabelLongLines(line []*waiter) {
-	claimed := map[string][]int64{} // by resource and node
-	cursors := map[supplyKey]int{}  // the first node that may have some unclaimed
+	var ahead []want // one for each resource and set of nodes
+	index, crowded := map[supplyKey]int{}, map[supplyKey]bool{}
 	for _, w := range line {
 		if w.Cause != HostResources && w.Cause != Fragmentation {
 			continue
 		}
-		for _, want := range d.wants(d.onNodesInService(w.request.finding.plan.plain).parts, gpuAmounts) {
-			taken := memo(claimed, want.resource, func() []int64 { return make([]int64, len(d.nodes)) })
-			key, column, rest := supplyKey{want.nodes, want.resource}, d.columns[want.resource], want.total
-			for node := want.nodes.next(cursors[key]); node >= 0; node = want.nodes.next(node + 1) {
-				amount := min(rest, d.now.free(node, want.resource, column)-taken[node])
-				taken[node], rest, cursors[key] = taken[node]+amount, rest-amount, node
-				if rest == 0 {
-					break
-				}
-			}
-			if rest == want.total {
-				w.explain(d.spokenFor(want))
-			}
+		wants := d.wants(d.onNodesInService(w.request.finding.plan.plain).parts, gpuAmounts)
+		if i := slices.IndexFunc(wants, func(own want) bool {
+			key := supplyKey{own.nodes, own.resource}
+			crowded[key] = crowded[key] || d.allWanted(own, ahead)
+			return crowded[key]
+		}); i >= 0 {
+			w.explain(d.spokenFor(wants[i]))
+			continue
+		}
+		for _, own := range wants {
+			i := memo(index, supplyKey{own.nodes, own.resource}, func() int {
+				ahead = append(ahead, want{resource: own.resource, nodes: own.nodes})
+				return len(ahead) - 1
+			})
+			ahead[i].total = plus(ahead[i].total, own.total)
 		}
 	}
+}
+
+// allWanted reports whether others want all that is free on the nodes of a want.
+// What they could get on other nodes of theirs does not count.
+func (d *diagnoser) allWanted(own want, others []want) bool {
+	left, column := d.now.supply(own.nodes, own.resource).total, d.columns[own.resource]
+	for _, other := range others {
+		if other.resource != own.resource {
+			continue
+		}
+		here := min(other.total, d.now.supply(other.nodes, other.resource).total)
+		if other.nodes != own.nodes {
+			elsewhere := other.nodes.without(own.nodes.bitmap)
+			for node := elsewhere.next(0); node >= 0 && here > 0; node = elsewhere.next(node + 1) {
+				here -= d.now.free(node, own.resource, column)
+			}
+		}
+		if left -= max(here, 0); left <= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // state is room and quota together, as the line uses them up.
@@ -96,9 +122,9 @@ func (d *diagnoser) findPriority(line []*waiter) {
 			w.contends = false
 		} else if w.behind != nil {
 			w.explain(behindHead(w.behind, r.queue))
-		} else if a, over := d.overcommitted(r); over {
-			w.explain(d.fleetReserved(a))
-			w.contends = false
+		} else if short, over := d.overcommitted(r); over {
+			w.explain(d.fleetReserved(short))
+			r.shutOut = &short
 		} else if crowdedOut[r] || !s.admit(r) {
 			crowdedOut[r] = true
 			w.explain(overtaken(admitted))

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gputally/gputally/internal/fit"
 	"github.com/gputally/gputally/internal/fleet"
@@ -29,6 +30,14 @@ func TestLine(t *testing.T) {
 			s.withFree("b", 3, 3)
 			s.wait("ahead", nil, pods(1, 8, selecting("rack", "a")))
 			return s.wait("w", nil, pods(1, 4, selecting("rack", "b")))
+		}},
+		{"or could do with other nodes", fit.Fragmentation, "", func(s *scene) *fleet.Workload {
+			line([]int{1, 1, 3, 3}, 4)(s)
+			return s.wait("w", nil, pods(1, 2, onNodesWith(hostname, corev1.NodeSelectorOpIn, "n0", "n1")))
+		}},
+		{"unless they want those too", fit.Capacity, "", func(s *scene) *fleet.Workload {
+			line([]int{1, 1, 3, 3}, 4, 4)(s)
+			return s.wait("w", nil, pods(1, 2, onNodesWith(hostname, corev1.NodeSelectorOpIn, "n0", "n1")))
 		}},
 		{"the room is taken", fit.Priority, "the 1 workload ahead", line([]int{6}, 4, 4)},
 		{"one that does not fit takes none", fit.Other, fitsNow, line([]int{6}, 8, 4)},
@@ -163,6 +172,11 @@ func TestBlockers(t *testing.T) {
 			fill(s, q, "a", 2)
 			s.leftover("old", q, 2)
 			s.wait("w", q, pods(1, 2))
+		}},
+		{"a leftover that has reserved the fleet", []string{"w", "old"}, func(s *scene) {
+			s.node("n", 8)
+			s.leftover("old", s.queue("other", nil, nil), 8)
+			s.wait("w", s.queue("q", nil, nil), pods(1, 2))
 		}},
 		{"a borrower in the cohort", []string{"w", "b0"}, func(s *scene) {
 			cohort := s.clusterQueue("all", nil, nil)

@@ -81,7 +81,7 @@ func (d *diagnoser) optionsFor(r *request, set fleet.PodSet) []option {
 				flavors = append(flavors, quota.Flavor)
 			}
 		}
-		if nodes := d.nodesFor(set, flavors, nil); nodes.size > 0 && mayHave(set, flavors) {
+		if nodes := d.nodesFor(set, flavors, nil); nodes.size > 0 && mayHave(r.queue, set, flavors) {
 			usable = append(usable, option{quotas, nodes})
 		} else {
 			unusable = append(unusable, option{quotas, d.nodeSet(newBitmap(len(d.nodes)))})
@@ -113,7 +113,7 @@ func resourceGroups(pool *fleet.Pool, resources fleet.Resources) [][]fleet.Quota
 }
 
 // mayHave reports whether Kueue would give a pod set these flavors.
-func mayHave(set fleet.PodSet, flavors []*fleet.Flavor) bool {
+func mayHave(queue *fleet.Pool, set fleet.PodSet, flavors []*fleet.Flavor) bool {
 	for _, flavor := range flavors {
 		tolerations := slices.Concat(set.Shape.Tolerations, flavor.Tolerations)
 		for _, taint := range flavor.NodeTaints {
@@ -123,7 +123,10 @@ func mayHave(set fleet.PodSet, flavors []*fleet.Flavor) bool {
 		}
 	}
 	for _, rule := range set.Topology {
-		if len(flavors) > 0 && !slices.ContainsFunc(flavors, func(f *fleet.Flavor) bool { return slices.Contains(f.TopologyLevels, rule.Level) }) {
+		hasLevel := func(f *fleet.Flavor) bool { return f != nil && slices.Contains(f.TopologyLevels, rule.Level) }
+		// Where no flavor seems to have the level, the Topologies may just be unreadable: the rule's domains decide.
+		known := slices.ContainsFunc(queue.Quotas, func(q fleet.Quota) bool { return hasLevel(q.Flavor) })
+		if known && len(flavors) > 0 && !slices.ContainsFunc(flavors, hasLevel) {
 			return false
 		}
 	}
@@ -201,16 +204,35 @@ func (r *request) accountFor(resource string, set fleet.PodSet, quotas []fleet.Q
 	}
 	// Kueue refuses a resource that the queue has no quota for, unless its
 	// configuration, which cannot be read, excludes or renames that resource.
-	refused := r.uncovered && resource != fleet.ResourcePods && !isDRA(resource)
 	key.flavor = noFlavor
-	return key, refused || fleet.IsGPUResource(resource) && (set.Charged != nil || !isDRA(resource))
+	if resource == r.uncovered {
+		return key, true
+	}
+	return key, fleet.IsGPUResource(resource) && (set.Charged != nil || !isDRA(resource) && !mayRename(r.queue))
 }
 
 // noFlavor names an account that has no quota and can borrow none. No flavor can have this name.
 const noFlavor = "-"
 
-func saysUncovered(wait *fleet.Wait) bool {
-	return isKueue(wait.Queue) && strings.Contains(wait.Message, "unavailable in ClusterQueue")
+// mayRename reports whether a queue has quota for something that GPUs could be counted as.
+func mayRename(queue *fleet.Pool) bool {
+	for _, quota := range queue.Quotas {
+		for resource := range quota.Limits[fleet.LimitNominal] {
+			if !isHostResource(resource) && !inBytes(resource) && !fleet.IsGPUResource(resource) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// uncoveredResource reads Kueue's "resource R unavailable in ClusterQueue".
+func uncoveredResource(message string) string {
+	before, _, found := strings.Cut(message, " unavailable in ClusterQueue")
+	if !found {
+		return ""
+	}
+	return before[strings.LastIndexByte(before, ' ')+1:]
 }
 
 // compareResources puts GPUs first, as they are what people ask about.

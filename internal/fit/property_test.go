@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gputally/gputally/internal/fit"
@@ -207,5 +208,56 @@ func TestALineSharesNoBlockers(t *testing.T) {
 		if !reflect.DeepEqual(result, s.diagnose()) {
 			t.Fatalf("seed %d: a second diagnosis differs", seed)
 		}
+	}
+}
+
+// slotsFit tries every choice of cards for every container. A card is its free memory and cores.
+func slotsFit(cards [][2]int64, containers []fleet.SlotRequest, placed, from int) bool {
+	if len(containers) == 0 {
+		return true
+	}
+	request := containers[0]
+	if placed == request.Cards {
+		return slotsFit(cards, containers[1:], 0, 0)
+	}
+	for i := from; i < len(cards); i++ {
+		if free := cards[i]; free[0] >= request.Memory && free[1] >= max(int64(request.Cores), 1) {
+			rest := slices.Clone(cards)
+			rest[i] = [2]int64{free[0] - request.Memory, free[1] - int64(request.Cores)}
+			if slotsFit(rest, containers, placed+1, i+1) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func TestSlotsAgreeWithBruteForce(t *testing.T) {
+	verdicts := map[bool]int{}
+	for seed := range uint64(seeds) {
+		d, s := dice{rand.New(rand.NewPCG(seed, 2))}, newScene()
+		node := s.vgpuNode("n", fleet.ResourceVGPU, 2+d.IntN(3))
+		var cards [][2]int64
+		for i := range node.VGPUCards {
+			memory, cores := 100+100*d.Int64N(7), pick(d, 0, 30, 60, 100)
+			s.holdSlot(fmt.Sprint("h", i), node, i, memory, cores)
+			cards = append(cards, [2]int64{1000 - memory, int64(100 - cores)})
+		}
+		var containers []fleet.SlotRequest
+		for range pick(d, 1, 1, 2) {
+			containers = append(containers, fleet.SlotRequest{Cards: pick(d, 1, 1, 2), Memory: 200 + 100*d.Int64N(4), Cores: pick(d, 0, 23, 47)})
+		}
+		count := 1 + d.IntN(3)
+		w := s.wait("w", nil, pods(count, 0, slots(fleet.ResourceVGPU, containers...)))
+
+		got, want := s.diagnose().Waits[w], slotsFit(cards, slices.Repeat(containers, count), 0, 0)
+		// Only a pod with several containers may be left undecided.
+		if fits := strings.Contains(got.Detail, fitsNow); fits != want && (got.Cause != fit.Other || fits || len(containers) == 1) {
+			t.Fatalf("seed %d: got %s: %s; it fits: %t", seed, got.Cause, got.Detail, want)
+		}
+		verdicts[want]++
+	}
+	if min(verdicts[true], verdicts[false]) < seeds/10 {
+		t.Errorf("the scenes are one-sided: %v", verdicts)
 	}
 }

@@ -20,8 +20,16 @@ type shortfall struct {
 	ask
 	at   *account // the one that binds: the ask's own, or an ancestor
 	left int64    // below 0 where the limit is already exceeded
-	fair bool     // the limit is a fair share
+	kind limitKind
 }
+
+type limitKind int
+
+const (
+	hardLimit limitKind = iota
+	fairShare
+	overcommit
+)
 
 // left returns how much more an account's hard limits allow, and the account
 // that sets that bound. A Volcano job that has been let in has only to pass the
@@ -37,7 +45,7 @@ func (b *book) left(a *account, letIn bool) (int64, *account) {
 		if !letIn {
 			used = max(u.held, u.booked)
 		}
-		if a.binds && a.limit-used < left {
+		if a.binds && a.limit-used <= left { // on a tie the ancestor, whose limit a child's often follows
 			left, at = a.limit-used, a
 		}
 	}
@@ -84,7 +92,7 @@ func (q *quotas) overCeiling(asks []ask) (shortfall, bool) {
 func (b *book) overShare(asks []ask, podsExist bool) (shortfall, bool) {
 	for _, a := range asks {
 		if left := b.leftOfShare(a, podsExist); left < a.value {
-			return shortfall{ask: a, at: a.account, left: left, fair: true}, true
+			return shortfall{ask: a, at: a.account, left: left, kind: fairShare}, true
 		}
 	}
 	return shortfall{}, false

@@ -87,8 +87,10 @@ func TestVolcanoQuota(t *testing.T) {
 		})},
 		{"the parent", fit.Quota, "raise the capability of parent from 16 to 18", onBigNode(func(s *scene, hold hold) *fleet.Workload {
 			parent := s.queue("parent", nil, limits{capability: 16})
-			hold(s.queue("sibling", parent, nil), 14)
-			return s.wait("w", s.queue("q", parent, nil), pods(1, 4))
+			hold(s.queue("sibling", parent, limits{guarantee: 4}), 4)
+			q := s.queue("q", parent, nil)
+			hold(q, 10)
+			return s.wait("w", q, pods(1, 4))
 		})},
 		{"node groups", fit.Constraints, "node groups of queue q", onBigNode(func(s *scene, _ hold) *fleet.Workload {
 			q := s.queue("q", nil, nil)
@@ -142,7 +144,17 @@ func TestKueueQuota(t *testing.T) {
 		{"a renamed resource", fit.Other, fitsNow, func(s *scene) *fleet.Workload {
 			w := inCohort(nil, eight, 0, 0, 1)(s)
 			w.Wait.Queue.Quotas[0].Limits[nominal] = fleet.Resources{"credits": 5}
-			w.Wait.PodSets[0].Charged = fleet.Resources{"credits": 5}
+			return w
+		}},
+		{"as Kueue counts it", fit.TooLarge, "needs 6 of credits", func(s *scene) *fleet.Workload {
+			w := inCohort(nil, eight, 0, 0, 1)(s)
+			w.Wait.Queue.Quotas[0].Limits[nominal] = fleet.Resources{"credits": 5}
+			w.Wait.PodSets[0].Charged = fleet.Resources{"credits": 6}
+			return w
+		}},
+		{"no quota for CPU, by Kueue's word", fit.TooLarge, "has no quota for cpu", func(s *scene) *fleet.Workload {
+			w := inCohort(eight, eight, 0, 0, 1)(s)
+			w.Wait.Message = "couldn't assign flavors to pod set main: resource cpu unavailable in ClusterQueue"
 			return w
 		}},
 		{"the second flavor", fit.Other, fitsNow, flavors(8, pods(1, 4, spot))},

@@ -19,23 +19,23 @@ type request struct {
 	rules   *podRules
 	queue   *fleet.Pool // whose limits it has yet to pass; may be nil
 	minimum fleet.Resources
-	pinned  int // a node of the bound pods, in whose domain a Volcano gang must stay; else -1
 
 	letIn      bool
 	podsExist  bool
 	incomplete bool
-	uncovered  bool // Kueue says that its queue lacks one of its resources
+	uncovered  string // a resource for which, Kueue says, its queue has no quota
 
 	plans     []*plan
 	truncated bool // there are more ways to assign flavors than plans
 	finding   finding
+	shutOut   *shortfall // set where it would fit, and only overcommit keeps it out
 }
 
 func (d *diagnoser) requestOf(w *fleet.Workload) *request {
 	wait := w.Wait
 	r := &request{
-		queue: wait.Queue, minimum: wait.Minimum, pinned: -1,
-		letIn: wait.LetIn, incomplete: wait.LetIn && wait.MissingPods > 0, uncovered: saysUncovered(wait),
+		queue: wait.Queue, minimum: wait.Minimum,
+		letIn: wait.LetIn, incomplete: wait.LetIn && wait.MissingPods > 0, uncovered: uncoveredResource(wait.Message),
 	}
 	for _, set := range wait.PodSets {
 		if set.Count > 0 && set.Shape != nil {
@@ -71,22 +71,11 @@ func (d *diagnoser) readPods(r *request, w *fleet.Workload) {
 		case pod.Finished() || pod.Terminating:
 		case pod.Node == "":
 			missing--
-		case bound && w.Scheduler == fleet.SchedulerVolcano && r.pinned < 0 && hasGroupRule(r.sets):
-			r.pinned = node
-			fallthrough
-		case bound:
-			if w.State == fleet.WorkloadWaiting {
-				d.addBound(r, pod, node)
-			}
+		case bound && w.State == fleet.WorkloadWaiting:
+			d.addBound(r, pod, node)
 		}
 	}
 	r.podsExist = missing <= 0
-}
-
-func hasGroupRule(sets []fleet.PodSet) bool {
-	return slices.ContainsFunc(sets, func(set fleet.PodSet) bool {
-		return slices.ContainsFunc(set.Topology, func(rule fleet.TopologyRule) bool { return rule.Group != "" })
-	})
 }
 
 func (d *diagnoser) addBound(r *request, pod *fleet.Pod, node int) {
@@ -107,8 +96,9 @@ func (d *diagnoser) addBound(r *request, pod *fleet.Pod, node int) {
 
 func (d *diagnoser) signatureOf(r *request) signature {
 	key := make(signature, 0, 128)
-	key.flags(r.letIn, r.podsExist, r.incomplete, r.uncovered)
-	key.numbers(memo(d.poolIDs, r.queue, func() int { return len(d.poolIDs) }), r.pinned, len(r.sets), len(r.bound))
+	key.flags(r.letIn, r.podsExist, r.incomplete)
+	key.text(r.uncovered)
+	key.numbers(memo(d.poolIDs, r.queue, func() int { return len(d.poolIDs) }), len(r.sets), len(r.bound))
 	key.resources(r.minimum)
 	for _, set := range r.sets {
 		key.flags(set.Guessed, set.Flavors == nil)
@@ -155,12 +145,7 @@ func (d *diagnoser) gangOf(r *request, nodes []*nodeSet) *gang {
 		var levels []slice
 		for _, rule := range set.Topology {
 			domains := d.ruleDomains(rule)
-			covered := domains.covered
-			if rule.Group != "" && rule.Size == 0 && r.pinned >= 0 && domains.of[r.pinned] >= 0 {
-				covered = domains.around([]int{r.pinned})
-			}
-			allowed = d.nodeSet(allowed.and(covered))
-
+			allowed = d.nodeSet(allowed.and(domains.covered))
 			if rule.Size > 0 {
 				levels = append(levels, slice{domains, min(rule.Size, set.Count)})
 			} else if k, ok := groups[rule.Group]; ok && rule.Group != "" {

@@ -76,22 +76,20 @@ func (d *diagnoser) overReserved(w *waiter) (shortfall, bool) {
 
 // overcommitted applies Volcano's overcommit plugin, with its default factor of
 // 1.2: it lets no group in while those let in before have reserved too much of the fleet.
-func (d *diagnoser) overcommitted(r *request) (ask, bool) {
-	if r.letIn || r.minimum == nil || isKueue(r.queue) {
-		return ask{}, false
+func (d *diagnoser) overcommitted(r *request) (shortfall, bool) {
+	if r.letIn || isKueue(r.queue) {
+		return shortfall{}, false
 	}
-	asks := r.finding.plan.asks
-	i := slices.IndexFunc(asks, func(a ask) bool {
+	for _, a := range r.finding.plan.asks {
 		if !fleet.IsGPUResource(a.resource) || r.minimum[a.resource] == 0 {
-			return false
+			continue
 		}
-		total := d.quotas.account(a.in(nil)).limit
-		used := total - d.now.supply(d.everywhere, a.resource).total
-		reserved := d.reserved(a.in(nil)).total
-		return reserved > 0 && plus(a.value, reserved) > total+total/5-used
-	})
-	if i < 0 {
-		return ask{}, false
+		whole := d.quotas.account(a.in(nil))
+		reserved := d.reserved(whole.accountKey).total
+		left := d.now.supply(d.everywhere, a.resource).total + whole.limit/5 - reserved
+		if reserved > 0 && left < a.value {
+			return shortfall{ask: a, at: whole, left: left, kind: overcommit}, true
+		}
 	}
-	return asks[i], true
+	return shortfall{}, false
 }

@@ -242,29 +242,37 @@ func (d *diagnoser) scattered(g *gang) finding {
 	switch level := g.level(); {
 	case s.most < first.of(w.resource):
 		f.detail += fmt.Sprintf(", at most %d on any node", s.most)
+	case level != nil && len(g.ties) == 0 && len(first.slices) > 0:
+		groups := 0
+		for _, pods := range d.roomByDomain(first, level) {
+			groups += pods / first.slices[0].size
+		}
+		f.detail += ", with room for " + count(groups, "such group")
+		f.remedy = fmt.Sprintf("bring the free GPUs together within each %s, or use smaller groups", level.name)
 	case level != nil:
-		f.detail += fmt.Sprintf(", with room for at most %s in any one", count(d.mostInDomain(first, level), "such pod"))
+		f.detail += fmt.Sprintf(", with room for at most %s in any one", count(slices.Max(d.roomByDomain(first, level)), "such pod"))
 		f.remedy = fmt.Sprintf("make room within one %s, or prefer that topology instead of requiring it", level.name)
 	case len(w.parts) == 1:
-		f.detail += fmt.Sprintf(", with room for %s", count(d.mostInDomain(first, nil), "such pod"))
+		f.detail += ", with room for " + count(d.roomByDomain(first, nil)[0], "such pod")
 	default:
 		f.detail += ", but not on the right nodes"
 	}
 	return f
 }
 
-// mostInDomain returns the most pods of a part whose GPUs fit in one domain, or with no level in all.
-func (d *diagnoser) mostInDomain(p part, level *domains) (most int) {
-	gpus, pods := d.gpusOnly(p.demand), map[int]int{}
-	for node := range p.nodes.all() {
-		if room := d.now.roomOn(gpus, node); room > 0 {
-			domain := 0
-			if level != nil {
-				domain = level.of[node]
-			}
-			pods[domain] += room
-			most = max(most, pods[domain])
-		}
+// roomByDomain counts the pods of a part whose GPUs fit in each domain. Nodes in
+// none come first; with no level, that is all of them.
+func (d *diagnoser) roomByDomain(p part, level *domains) []int {
+	gpus, pods := d.gpusOnly(p.demand), make([]int, 1)
+	if level != nil {
+		pods = make([]int, 1+len(level.members))
 	}
-	return most
+	for node := range p.nodes.all() {
+		i := 0
+		if level != nil {
+			i = 1 + level.of[node]
+		}
+		pods[i] += d.now.roomOn(gpus, node)
+	}
+	return pods
 }

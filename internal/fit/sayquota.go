@@ -58,12 +58,12 @@ func (a *account) origin() string {
 // overQuota describes a shortfall, and the reservations that are part of it.
 func (d *diagnoser) overQuota(s shortfall, reserved reservations) finding {
 	held := d.book.usage(s.at).held
-	if s.fair {
+	if s.kind == fairShare {
 		return finding{
 			cause: Quota,
 			detail: fmt.Sprintf("%s; %s holds %s, and its fair share is %s while other queues want theirs",
 				s.needs(), s.name(), number(s.resource, held), number(s.resource, s.left+held)),
-			remedy: fmt.Sprintf("raise the weight of %s from %d, or free %s in it", s.pool.Name, s.pool.Weight, quantity(s.resource, s.value-s.left)),
+			remedy: fmt.Sprintf("raise the weight of %s (now %d), or free %s in it", s.pool.Name, s.pool.Weight, quantity(s.resource, s.value-s.left)),
 		}
 	}
 	left, limit := number(s.resource, max(s.left, 0)), s.at.limit
@@ -109,15 +109,10 @@ func (s shortfall) raise(by int64) string {
 		nominal, _ := s.set(fleet.LimitNominal)
 		return fromTo("nominal quota", s.pool, nominal)
 	}
-	// A queue that merely inherits its parent's limit has nothing to raise.
-	at := s.at
-	for at.limit < at.capability() && at.limit == at.parent.limit && at.parent.binds {
-		at = at.parent
+	if s.at.limit == s.at.capability() {
+		return fromTo("capability", s.at.pool, s.at.limit)
 	}
-	if at.limit == at.capability() {
-		return fromTo("capability", at.pool, at.limit)
-	}
-	return fmt.Sprintf("lower the guarantees of the queues beside %s by %s", at.pool.Name, quantity(s.resource, by))
+	return fmt.Sprintf("lower the guarantees of the queues beside %s by %s", s.at.pool.Name, quantity(s.resource, by))
 }
 
 func behindHead(head *fleet.Workload, queue *fleet.Pool) finding {
@@ -128,12 +123,12 @@ func behindHead(head *fleet.Workload, queue *fleet.Pool) finding {
 	}
 }
 
-func (d *diagnoser) fleetReserved(a ask) finding {
+func (d *diagnoser) fleetReserved(s shortfall) finding {
 	return finding{
 		cause: Priority,
 		detail: fmt.Sprintf("it would fit, but %s of the fleet's %s, so Volcano lets no more in",
-			d.reserved(a.in(nil)).describe(a.resource), quantity(a.resource, d.quotas.account(a.in(nil)).limit)),
-		remedy: "start or remove the workloads that have reserved the room, or raise Volcano's overcommit-factor",
+			d.reserved(s.at.accountKey).describe(s.resource), quantity(s.resource, s.at.limit)),
+		remedy: "remove the workloads that have reserved the room, or raise Volcano's overcommit-factor",
 	}
 }
 

@@ -1,7 +1,6 @@
 package fit
 
 import (
-	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -94,7 +93,7 @@ func (c *cluster) affine(affinity *corev1.Affinity) bitmap {
 		selector, probe := nodeaffinity.NewLazyErrorNodeSelector(required), &corev1.Node{}
 		byName := slices.ContainsFunc(required.NodeSelectorTerms, func(t corev1.NodeSelectorTerm) bool { return len(t.MatchFields) > 0 })
 		return c.where(func(node *fleet.Node) bool {
-			if probe.Labels = node.Labels; byName { // Match allocates for a node that has a name
+			if probe.Labels = node.Labels; byName { // Match is slower for a node that has a name
 				probe.Name = node.Name
 			}
 			matches, _ := selector.Match(probe) // to the schedulers, too, a bad term matches nothing
@@ -157,86 +156,4 @@ func marksOutOfService(taint corev1.Taint) bool {
 // admission plugin: there a template lacks a toleration that its pods will have.
 func addsTolerations(node *fleet.Node) bool {
 	return node.Labels["cloud.google.com/gke-nodepool"] != "" || node.Labels["eks.amazonaws.com/nodegroup"] != ""
-}
-
-// domains divides the nodes into racks, zones or the like.
-type domains struct {
-	id      int
-	name    string
-	ids     map[string]int
-	of      []int   // by node; -1 where it is in none
-	members [][]int // by domain
-	covered bitmap
-}
-
-func (c *cluster) labelDomains(key string) *domains {
-	return c.divide(key, key, func(node *fleet.Node) (string, bool) {
-		value, ok := node.Labels[key]
-		return value, ok
-	})
-}
-
-// ruleDomains relies, for speed alone, on equal rules sharing one map.
-func (c *cluster) ruleDomains(rule fleet.TopologyRule) *domains {
-	identity := [2]any{rule.Level, reflect.ValueOf(rule.Domains).UnsafePointer()}
-	return c.divide(identity, rule.Level, func(node *fleet.Node) (string, bool) {
-		value, ok := rule.Domains[node.Name]
-		return value, ok
-	})
-}
-
-func (c *cluster) divide(identity any, name string, domainOf func(*fleet.Node) (string, bool)) *domains {
-	return memo(c.domains, identity, func() *domains {
-		d := &domains{id: len(c.domains), name: name, ids: map[string]int{}, of: make([]int, len(c.nodes)), covered: newBitmap(len(c.nodes))}
-		for i, node := range c.nodes {
-			value, ok := domainOf(node)
-			if !ok {
-				d.of[i] = -1
-				continue
-			}
-			domain := memo(d.ids, value, func() int {
-				d.members = append(d.members, nil)
-				return len(d.members) - 1
-			})
-			d.of[i], d.members[domain] = domain, append(d.members[domain], i)
-			d.covered.set(i)
-		}
-		return d
-	})
-}
-
-func (d *domains) mark(b bitmap, domain int) {
-	for _, node := range d.members[domain] {
-		b.set(node)
-	}
-}
-
-// around returns the nodes that share a domain with one of the given nodes.
-func (d *domains) around(nodes []int) bitmap {
-	b := newBitmap(len(d.of))
-	for _, node := range nodes {
-		if d.of[node] >= 0 && !b.has(node) {
-			d.mark(b, d.of[node])
-		}
-	}
-	return b
-}
-
-// split groups nodes by domain, in the order in which the domains first appear.
-func (d *domains) split(nodes []int) (order []int, groups map[int][]int) {
-	groups = map[int][]int{}
-	for len(nodes) > 0 {
-		// Neighbours tend to share a domain, so they are taken in runs.
-		domain, run := d.of[nodes[0]], 1
-		for run < len(nodes) && d.of[nodes[run]] == domain {
-			run++
-		}
-		if group, seen := groups[domain]; seen {
-			groups[domain] = append(group, nodes[:run]...)
-		} else {
-			order, groups[domain] = append(order, domain), nodes[:run:run]
-		}
-		nodes = nodes[run:]
-	}
-	return order, groups
 }
