@@ -34,6 +34,9 @@ func (i instant) time() time.Time {
 	return time.Unix(0, int64(i)).UTC()
 }
 
+// usualPoints fits a card with the default counters.
+const usualPoints = 20
+
 // batch holds what has been read from a source, card by card, until the window
 // takes it in. It is filled without a lock.
 type batch struct {
@@ -111,7 +114,7 @@ func (b *batch) newSeries(l *labels, node string) *series {
 	}
 	card := b.cards[key]
 	if card == nil {
-		card = &cardBatch{cardKey: key, points: make([]point, 0, 16)}
+		card = &cardBatch{cardKey: key, points: make([]point, 0, usualPoints)}
 		b.cards[key] = card
 	}
 	return &series{
@@ -185,7 +188,7 @@ func (b *batch) problem() error {
 	case len(b.cards) > 0 || b.early > 0:
 		return errors.New("its samples are dated more than 2 minutes from now; check the clocks, or give --now for a saved page")
 	case b.unplaced > 0:
-		return errors.New("its series name no node of the cluster; set NODE_NAME on dcgm-exporter, or give a file or address as NODE=...")
+		return errors.New("its series name no node of the cluster; set NODE_NAME on dcgm-exporter, or put NODE= before a file or address")
 	}
 	return errors.New("it holds no DCGM series of a GPU")
 }

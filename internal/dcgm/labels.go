@@ -101,7 +101,7 @@ func (l *labels) parse(text string, direct bool) bool {
 		if !closed {
 			return false
 		}
-		l.set(strings.TrimRight(name, " \t"), value, direct)
+		l.set(strings.Trim(name, " \t\""), value, direct)
 		text = rest
 	}
 	return true

@@ -30,12 +30,12 @@ func TestEveryGenerationOfNamesGivesTheSameReading(t *testing.T) {
 		},
 	} {
 		for _, generation := range samples {
-			var page string
+			var page []byte
 			for sample := range strings.FieldsSeq(generation) {
-				page += prefix + strings.Replace(sample, "=", `{gpu="0",uuid="GPU-0"} `, 1) + "\n"
+				page = fmt.Appendln(page, prefix+strings.Replace(sample, "=", `{gpu="0",uuid="GPU-0"} `, 1))
 			}
 			r := newRig(t, 0)
-			r.AddPage("n", []byte(page), r.now, nil)
+			r.AddPage("n", page, r.now, nil)
 			equal(t, generation, r.card(), want)
 		}
 	}
@@ -69,12 +69,12 @@ func TestActivity(t *testing.T) {
 
 func TestBlanksAndGarbageLeaveAnEmptyReading(t *testing.T) {
 	for _, value := range []string{"2147483632", "2147483635", "140737488355328.0", "9223372036854775794", "-5", "NaN", "+Inf", "ERROR - FAILED TO CONVERT TO STRING"} {
-		var page string
+		var page []byte
 		for name := range spellings {
-			page += name + `{gpu="0",UUID="GPU-0",modelName="<<<NULL>>>"} ` + value + "\n"
+			page = fmt.Appendln(page, name+`{gpu="0",UUID="GPU-0",modelName="<<<NULL>>>"}`, value)
 		}
 		r := newRig(t, 0)
-		r.AddPage("n", []byte(page), r.now, nil)
+		r.AddPage("n", page, r.now, nil)
 		equal(t, value, r.card(), &fleet.Reading{UUID: "GPU-0"})
 	}
 }
@@ -163,11 +163,11 @@ func TestHolderSpellings(t *testing.T) {
 	} {
 		r := newRig(t, 0)
 		r.add("GPU_UTIL{" + labels + "} 0")
-		var got string
+		var got []string
 		for _, h := range r.card().Holders {
-			got += h.Namespace + "/" + h.Pod
+			got = append(got, h.Namespace+"/"+h.Pod)
 		}
-		equal(t, labels, got, want)
+		equal(t, labels, strings.Join(got, " "), want)
 	}
 }
 
@@ -200,10 +200,10 @@ func TestWhichNode(t *testing.T) {
 	} {
 		r := newRig(t, 0)
 		r.AddPage("", []byte(lines("GPU_UTIL{"+labels+"} 0")), r.now, snapshot)
-		var got string
+		var got []string
 		for node := range r.Telemetry(r.now).Nodes {
-			got += node
+			got = append(got, node)
 		}
-		equal(t, labels, got, want)
+		equal(t, labels, strings.Join(got, " "), want)
 	}
 }

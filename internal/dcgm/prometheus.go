@@ -15,8 +15,8 @@ import (
 // A refill goes back as far as refillSamples reach, in pieces of about
 // pieceSamples, if each series is scraped every usualScrape.
 const (
-	refillSamples = 20_000_000
-	pieceSamples  = 500_000
+	refillSamples = 10_000_000
+	pieceSamples  = 1_000_000
 	usualScrape   = 15 * time.Second
 	longestRefill = 24 * time.Hour
 	longestPiece  = 2 * time.Hour

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -52,9 +53,7 @@ func (s *store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		})
 	}
 	answer := map[string]any{"status": "success", "data": map[string]any{"result": result}}
-	for key, value := range s.extra {
-		answer[key] = value
-	}
+	maps.Copy(answer, s.extra)
 	_ = json.NewEncoder(w).Encode(answer)
 }
 

@@ -34,7 +34,7 @@ func TestBothSourcesGiveTheSameLedger(t *testing.T) {
 		objects.Write(change.JSON)
 	}
 	var direct []string
-	scrapes := "- job_name: dcgm\n  static_configs:\n"
+	scrapes := []byte("- job_name: dcgm\n  static_configs:\n")
 	for _, exporter := range cluster.Exporters() {
 		page := exporter.AppendPage(nil, now)
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -43,9 +43,9 @@ func TestBothSourcesGiveTheSameLedger(t *testing.T) {
 		}))
 		t.Cleanup(server.Close)
 		direct = append(direct, "--dcgm.url="+exporter.Node+"="+server.URL)
-		scrapes += fmt.Sprintf("  - {targets: [%q], labels: {namespace: gpu-operator, pod: dcgm-exporter-%s, node: %[2]q}}\n", server.Listener.Addr(), exporter.Node)
+		scrapes = fmt.Appendf(scrapes, "  - {targets: [%q], labels: {namespace: gpu-operator, pod: dcgm-exporter-%s, node: %[2]q}}\n", server.Listener.Addr(), exporter.Node)
 	}
-	prometheus := testenv.Prometheus(t, testenv.PrometheusConfig{ScrapeConfigs: scrapes})
+	prometheus := testenv.Prometheus(t, testenv.PrometheusConfig{ScrapeConfigs: string(scrapes)})
 	prometheus.AwaitValue(t, "sum(up)", float64(len(direct)))
 
 	common := []string{"report", "--output=metrics", "--idle.window=0s", "--cluster.file=" + testenv.WriteFile(t, "cluster.json", objects.String())}
@@ -79,18 +79,18 @@ var jobs = []struct {
 	utilization func(ago time.Duration) string
 	want        string
 }{
-	{"asleep", func(ago time.Duration) string { return when(ago >= 2*time.Hour, "90", "0") }, "idle"},
-	{"one-burst", func(ago time.Duration) string { return when(ago == 5*time.Minute, "90", "0") }, "active"},
-	{"gap", func(ago time.Duration) string { return when(ago > 3*time.Minute && ago < 6*time.Minute, "", "0") }, "unknown"},
+	{"asleep", func(ago time.Duration) string { return quietUnless(ago >= 2*time.Hour, "90") }, "idle"},
+	{"one-burst", func(ago time.Duration) string { return quietUnless(ago == 5*time.Minute, "90") }, "active"},
+	{"gap", func(ago time.Duration) string { return quietUnless(ago > 3*time.Minute && ago < 6*time.Minute, "") }, "unknown"},
 	// An instant query would still return this card's last sample.
-	{"silent", func(ago time.Duration) string { return when(ago < 3*time.Minute, "", "0") }, "unknown"},
+	{"silent", func(ago time.Duration) string { return quietUnless(ago < 3*time.Minute, "") }, "unknown"},
 }
 
-func when(condition bool, yes, no string) string {
+func quietUnless(condition bool, sample string) string {
 	if condition {
-		return yes
+		return sample
 	}
-	return no
+	return "0"
 }
 
 // backfill returns the jobs' history in the cluster east. The cluster west has
@@ -111,7 +111,8 @@ func backfill(now time.Time) string {
 }
 
 func writeCluster(w io.Writer, bound time.Time) {
-	fmt.Fprintf(w, `{apiVersion: v1, kind: Node, metadata: {name: gpu-1},
+	fmt.Fprintf(w, `---
+{apiVersion: v1, kind: Node, metadata: {name: gpu-1},
   status: {capacity: {nvidia.com/gpu: "%d"}, allocatable: {nvidia.com/gpu: "%[1]d"}, conditions: [{type: Ready, status: "True"}]}}`, len(jobs))
 	for _, job := range jobs {
 		fmt.Fprintf(w, `
@@ -136,7 +137,7 @@ func TestHistoryInPrometheus(t *testing.T) {
 	t.Run("a new process shows an idle workload on its first page", func(t *testing.T) {
 		var cluster strings.Builder
 		writeCluster(&cluster, now.Add(-24*time.Hour))
-		exporter := testenv.Serve(t, "serve", "--cluster.file="+testenv.WriteFile(t, "cluster.yaml", "---\n"+cluster.String()),
+		exporter := testenv.Serve(t, "serve", "--cluster.file="+testenv.WriteFile(t, "cluster.yaml", cluster.String()),
 			"--now="+now.Format(time.RFC3339), "--prometheus.url="+prometheus.URL, `--prometheus.selector=cluster="east"`)
 		exporter.AwaitReady(t)
 		page := exporter.Metrics(t)
