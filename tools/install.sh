@@ -23,7 +23,8 @@ from_conda() {
 	done
 }
 
-# conda-forge has no Alertmanager, and its Prometheus is too old.
+# conda-forge's Prometheus is too old. It has no Alertmanager, and Debian's runs only
+# once it is installed, since it reads templates from /usr/share.
 from_debian() {
 	has apt-get || return 0
 	echo "Unpacking $* into .tools/"
@@ -33,7 +34,6 @@ from_debian() {
 		dpkg-deb --extract "$archive" "$tools/debian" && rm "$archive"
 	done
 	ln -sf "$tools"/debian/usr/bin/* "$tools/bin"
-	[ ! -e "$tools/bin/prometheus-alertmanager" ] || ln -sf prometheus-alertmanager "$tools/bin/alertmanager"
 }
 
 conda='' debian=''
@@ -45,7 +45,6 @@ for program; do
 	helm) conda="$conda kubernetes-helm=4" ;;
 	golangci-lint) conda="$conda golangci-lint=2.12" ;;
 	etcd | docker-compose) conda="$conda $program" ;;
-	alertmanager) debian="$debian prometheus-alertmanager" ;;
 	prometheus) debian="$debian prometheus" ;;
 	# Newer releases of Debian have split promtool from prometheus.
 	promtool) debian="$debian $(apt-cache show promtool 2>/dev/null | grep -q ^Package && echo promtool || echo prometheus)" ;;
@@ -62,6 +61,6 @@ for program; do
 done
 [ -z "$missing" ] || cat >&2 <<END
 Not installed:$missing. Tests that need them are skipped.
-Put them on PATH, or let \`make tools\` get them: Prometheus and Alertmanager
-through apt-get (after apt-get update), the rest through micromamba or conda.
+Put them on PATH. On Debian: apt-get install prometheus prometheus-alertmanager.
+With micromamba or conda on PATH, \`make tools\` gets the rest.
 END

@@ -100,9 +100,7 @@ func TestAHotCardPagesOnceAndResolvesWhenItCools(t *testing.T) {
 	celsius.Store(60)
 	expect(t, received, "resolved")
 	prometheus.AwaitValue(t, `count(ALERTS{alertname="GPUCritical"}) or vector(0)`, 0)
-	if log := prometheus.Log(); strings.Contains(log, "Evaluating rule failed") || strings.Contains(log, "Expanding alert template failed") {
-		t.Errorf("a rule failed:\n%s", log)
-	}
+	checkNoRuleFailed(t, prometheus)
 }
 
 // expect waits for a notification, which must page about the hot card alone, and returns its description.

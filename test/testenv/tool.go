@@ -39,7 +39,7 @@ func Tool(tb testing.TB, name string) string {
 			return path
 		}
 	}
-	missing := fmt.Sprintf("%s is not installed: run `make tools`, or put it on PATH", name)
+	missing := fmt.Sprintf("%s is not installed: put it on PATH, or run `make tools`, which gets it or says how to", name)
 	if os.Getenv("CI") != "" {
 		tb.Fatal(missing)
 	}

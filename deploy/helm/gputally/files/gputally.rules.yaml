@@ -179,20 +179,28 @@ groups:
             or
             (
               (
-                ALERTS{alertname="GPUUnownedActivity", alertstate="firing"}
-                and on(cluster, node)
                 (
+                  ALERTS{alertname="GPUUnownedActivity", alertstate="firing"}
+                  and on(cluster, node)
                   (
-                    (gputally_node_telemetry_up and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) == 0
+                    (
+                      (gputally_node_telemetry_up and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) == 0
+                      or
+                      (gputally_node_missing_gpus and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) > 0
+                    )
                     or
-                    (gputally_node_missing_gpus and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) > 0
+                    (gputally_gpu_health_level and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) == 0
                   )
-                  or
-                  (gputally_gpu_health_level and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) == 0
                 )
+                unless on(cluster, node, gpu)
+                (gputally_gpu_health_level and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) > 0
               )
-              unless on(cluster, node, gpu)
-              (gputally_gpu_health_level and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) > 0
+              or
+              (
+                ALERTS{alertname="GPUUnownedActivity", alertstate="firing"}
+                and on(cluster)
+                (min_over_time(gputally_source_up{source="kubernetes"}[3m]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) == 0
+              )
             )
           )
         for: 10m
