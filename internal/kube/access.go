@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"path"
 	"slices"
@@ -30,6 +29,8 @@ type Access struct {
 	Version string // the one that is read
 	State   AccessState
 	Problem string // with its remedy; empty for AccessOK
+
+	served bool // the server says that it has the kind
 }
 
 // Essential reports whether nothing can be told without the kind.
@@ -39,6 +40,7 @@ func (k *Kind) Essential() bool { return k.essential }
 type endpoint struct {
 	*Kind
 	version string
+	served  bool // the server says so
 }
 
 func (e endpoint) groupPath() string {
@@ -66,11 +68,16 @@ func (c *Client) Probe(ctx context.Context, kind *Kind) Access {
 // discovery is not enough, as it also names what RBAC denies.
 func (c *Client) discover(ctx context.Context, kind *Kind) (e endpoint, resourceVersion string, err error) {
 	for _, version := range kind.Versions {
-		e = endpoint{kind, version}
+		e = endpoint{Kind: kind, version: version}
 		var page metav1.ListMeta
 		page, err = c.listPage(ctx, e, url.Values{"limit": {"1"}}, func([]byte, bool) {})
-		if apierrors.IsForbidden(err) && c.isUnknown(ctx, e) {
-			err = apierrors.NewNotFound(kind.groupResource(), "") // RBAC answers first, even for what does not exist
+		e.served = err == nil
+		// RBAC answers first, even for what does not exist.
+		if apierrors.IsForbidden(err) || apierrors.IsInternalError(err) {
+			lookup := c.lookUp(ctx, e)
+			if e.served = lookup == nil; apierrors.IsNotFound(lookup) {
+				err = lookup
+			}
 		}
 		if !apierrors.IsNotFound(err) {
 			return e, page.ResourceVersion, err
@@ -79,21 +86,26 @@ func (c *Client) discover(ctx context.Context, kind *Kind) (e endpoint, resource
 	return endpoint{Kind: kind}, "", err
 }
 
-func (c *Client) isUnknown(ctx context.Context, e endpoint) bool {
+// lookUp asks the API's discovery for a kind.
+func (c *Client) lookUp(ctx context.Context, e endpoint) error {
 	body, err := c.get(ctx, e.groupPath(), nil, false, c.Timing.Answer)
 	if err != nil {
-		return apierrors.IsNotFound(err)
+		return err
 	}
 	defer body.Close()
 	var list metav1.APIResourceList
-	data, err := io.ReadAll(io.LimitReader(body, maxObjectBytes))
-	return err == nil && Decode(data, &list) == nil &&
-		!slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == e.Resource })
+	if err := newJSONStream(body).Decode(&list); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == e.Resource }) {
+		return apierrors.NewNotFound(e.groupResource(), "")
+	}
+	return nil
 }
 
 // accessOf puts the outcome of a request into words.
 func (c *Client) accessOf(e endpoint, err error) Access {
-	access := Access{Kind: e.Kind, Version: e.version, State: AccessFailed}
+	access := Access{Kind: e.Kind, Version: e.version, State: AccessFailed, served: e.served}
 	var status *apierrors.StatusError
 	switch {
 	case err == nil:

@@ -48,9 +48,10 @@ func newDRA(view *View, nodes map[string]*node) *dra {
 			}
 		}
 	}
-	// Where the classes cannot be read, assume the driver's own, which does.
-	d.backsGPU = len(d.devices) > 0 && (!view.Readable(DeviceClasses) ||
-		slices.ContainsFunc(All[*deviceClass](view, DeviceClasses), func(c *deviceClass) bool { return c.backs == fleet.ResourceGPU }))
+	// Where no class is known, assume the driver's own, which does.
+	classes := All[*deviceClass](view, DeviceClasses)
+	d.backsGPU = len(d.devices) > 0 &&
+		(len(classes) == 0 || slices.ContainsFunc(classes, func(c *deviceClass) bool { return c.backs == fleet.ResourceGPU }))
 	for _, n := range nodes {
 		d.pluginGPUs = d.pluginGPUs || n.capacity[fleet.ResourceGPU] > 0
 	}

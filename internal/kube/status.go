@@ -33,7 +33,7 @@ func (s *Store) sources() []fleet.SourceStatus {
 }
 
 // installed reports whether the cluster is known to serve the kind.
-func (t *table) installed() bool { return t.state != AccessMissing && (t.readable || t.problem != "") }
+func (t *table) installed() bool { return t.readable || t.served || t.state == AccessForbidden }
 
 // statusOf sums up a source's kinds: it is as fresh as the stalest of them.
 func statusOf(source fleet.Source, tables []*table) fleet.SourceStatus {
@@ -68,36 +68,49 @@ func (s *Store) report(t *table, access Access) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := t.condition
-	t.tried, t.state = true, access.State
+	if before.state == AccessMissing && !access.served {
+		return // an outage is no news of a kind that is not there
+	}
+	t.state, t.served = access.State, access.served || t.served && access.State != AccessMissing
+	t.tried = t.tried || access.served || access.State != AccessFailed || s.reachable()
 	switch access.State {
 	case AccessOK:
 		t.problem, t.lastSuccess = "", time.Now()
 	case AccessMissing:
+		t.problem = ""
 		if t.readable {
 			t.problem = fmt.Sprintf("the cluster no longer serves %s; install it again, or restart gputally if it is meant to be gone", t.kind)
-		} else if before.state != AccessMissing {
-			t.problem = ""
 		}
 		t.sorted, t.changes, t.readable, t.lastSuccess = nil, nil, false, time.Time{}
 		clear(t.flaws)
 	default:
 		t.problem = access.Problem
 	}
-	if !before.tried || before.state != t.state {
+	if before.tried != t.tried || before.state != t.state {
 		s.signal()
+	}
+	if before.state != t.state {
 		s.logAccess(t, before, access)
 	}
+}
+
+func (s *Store) reachable() bool {
+	return slices.ContainsFunc(s.tables, func(t *table) bool { return t.kind.essential && t.readable && t.state == AccessOK })
 }
 
 // logAccess logs a change once, though an outage or an absent API touches many kinds.
 func (s *Store) logAccess(t *table, before condition, access Access) {
 	alike := func(state AccessState) bool {
 		return slices.ContainsFunc(s.tables, func(other *table) bool {
-			return other != t && other.state == state && (state == AccessFailed || other.kind.Group == t.kind.Group)
+			return other != t && other.state == state && (state == AccessFailed || other.kind.Source == t.kind.Source)
 		})
 	}
 	switch {
-	case access.State == AccessOK && before.tried && (before.state != AccessFailed || !alike(AccessFailed)):
+	case access.State == AccessOK && before.state == AccessFailed:
+		if !alike(AccessFailed) {
+			s.logger.Info("The API server answers again")
+		}
+	case access.State == AccessOK:
 		s.logger.Info("Reading a resource that could not be read before", "resource", t.kind.String(), "version", access.Version)
 	case access.State == AccessMissing && !alike(AccessMissing):
 		s.logger.Info("Going on without an optional API", "source", t.kind.Source, "reason", access.Problem)

@@ -159,7 +159,8 @@ func TestMemoryReturnsAfterShortPods(t *testing.T) {
 }
 
 func TestSourceStatus(t *testing.T) {
-	ok, missing := Access{}, Access{State: AccessMissing}
+	ok, missing := Access{served: true}, Access{State: AccessMissing}
+	away := Access{State: AccessFailed, Problem: "away"}
 	denied := Access{State: AccessForbidden, Problem: "denied"}
 	type step struct {
 		kind   *Kind
@@ -171,6 +172,7 @@ func TestSourceStatus(t *testing.T) {
 		want  string
 	}{
 		{"an optional API that is not installed", []step{{ResourceSlices, missing}}, "kubernetes true"},
+		{"and an outage", []step{{ResourceSlices, missing}, {ResourceSlices, away}, {ResourceSlices, denied}}, "kubernetes true"},
 		{"one that is forbidden", []step{{ResourceSlices, denied}}, "dra false denied; kubernetes true"},
 		{"and then allowed", []step{{ResourceSlices, denied}, {ResourceSlices, ok}}, "dra true; kubernetes true"},
 		{"one that is uninstalled", []step{{ResourceSlices, ok}, {ResourceSlices, missing}}, "kubernetes true"},
@@ -192,6 +194,23 @@ func TestSourceStatus(t *testing.T) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
+	}
+}
+
+func TestNoViewUntilEveryKindIsTriedAfterAnOutage(t *testing.T) {
+	store := NewStore([]*Kind{Nodes, Pods, ResourceClaims}, slog.New(slog.DiscardHandler))
+	for _, table := range store.tables {
+		store.report(table, Access{State: AccessFailed, Problem: "away"})
+	}
+	for _, table := range store.tables {
+		if store.View() != nil {
+			t.Fatalf("there is a view before %s are read", table.kind)
+		}
+		store.replace(table, nil, nil)
+		store.report(table, Access{served: true})
+	}
+	if store.View() == nil {
+		t.Error("there is no view after all was read")
 	}
 }
 

@@ -57,9 +57,10 @@ type table struct {
 
 // condition is how reading a kind goes.
 type condition struct {
-	tried       bool // the first attempt has ended, in whatever way
+	tried       bool // an attempt has ended, and not merely because the whole server was away
 	readable    bool // the table is, or once was, a complete list
 	state       AccessState
+	served      bool // the cluster has said that it has the kind
 	problem     string
 	lastSuccess time.Time
 }

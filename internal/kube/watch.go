@@ -17,11 +17,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
 )
 
 // Watch keeps a store up to date until the context ends. Each kind is followed
 // apart and retried for ever; how that goes shows in the store's Sources.
 func (c *Client) Watch(ctx context.Context, store *Store) {
+	// The store logs each fault once, so what reflectors say of it is for debugging.
+	ctx = klog.NewContext(ctx, klog.Background().V(4))
 	var group sync.WaitGroup
 	for _, t := range store.tables {
 		group.Go(func() { c.follow(ctx, store, t) })
@@ -36,7 +39,7 @@ func (c *Client) follow(ctx context.Context, store *Store, t *table) {
 		started := time.Now()
 		// The version may differ each time, since a CRD can be replaced.
 		if access := c.Probe(ctx, t.kind); access.State == AccessOK {
-			f := &follower{client: c, store: store, table: t, endpoint: endpoint{t.kind, access.Version}}
+			f := &follower{client: c, store: store, table: t, endpoint: endpoint{t.kind, access.Version, true}}
 			source := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListWithContextFunc: f.list, WatchFuncWithContext: f.watch}, f)
 			reflector := cache.NewReflectorWithOptions(source, nil, f, cache.ReflectorOptions{Name: t.kind.String(), Backoff: &backoff})
 			_ = reflector.ListAndWatchWithContext(ctx) // the follower has reported it
