@@ -38,7 +38,7 @@ func BenchmarkBesideKubeStateMetrics(b *testing.B) {
 	t := newTable(b, "gputally", "kube-state-metrics")
 	api := testenv.Cluster(b)
 	api.Install(b, append(testenv.Volcano(), testenv.Kueue("v1beta2")...)...)
-	w := newWorld(b, api, *peerNodes, *peerNodes*29000/1250)
+	w := newWorld(b, api, *peerNodes, podsFor(*peerNodes))
 	kubeconfig := api.ReadOnly(b, "bench").Kubeconfig
 	ours, peer := startGPUTally(b, kubeconfig), startPeer(b, kubeconfig)
 	prometheus := startPrometheus(b, w, ours, peer)

@@ -96,3 +96,6 @@ func (w *world) run(b *testing.B, duration time.Duration) float64 {
 	}
 	return float64(w.writes-before) / time.Since(began).Seconds()
 }
+
+// podsFor gives 1,250 nodes 29,000 pods.
+func podsFor(nodes int) int { return nodes * 29000 / 1250 }
