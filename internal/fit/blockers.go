@@ -8,8 +8,13 @@ import (
 	"github.com/gputally/gputally/internal/fleet"
 )
 
-// mostSingles is how many candidates are tried alone, before sets of them.
-const mostSingles = 16
+const (
+	// mostSingles is how many candidates are tried alone, before sets of them.
+	mostSingles = 16
+	// mostCandidates is how many holders may be in the way of one wait. To show
+	// that each of more is needed would take long, and the list would help nobody.
+	mostCandidates = 1024
+)
 
 // blockerSearch serves the line in order. A waiter that starts, with blockers or
 // without, uses up room and quota; what its blockers free beyond that goes to nobody.
@@ -134,7 +139,7 @@ func (b *blockerSearch) blockersFor(w *waiter, p *plan, spared []*holder) (set [
 	start := b.state.mark()
 	b.setReleased(set, true)
 	set = b.releaseForQuota(r, p, set)
-	if !b.starts(r, p) {
+	if len(set) > mostCandidates || !b.starts(r, p) {
 		b.reset(start, set)
 		return nil, false
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gputally/gputally/internal/fit"
 	"github.com/gputally/gputally/internal/fleet"
@@ -197,6 +198,11 @@ func TestPodAffinity(t *testing.T) {
 		}
 	}
 	db, web := pods(1, 0, labelled("app", "db")), labelled("app", "web")
+	withTerm := func(change func(*corev1.PodAffinityTerm)) trait {
+		return func(s *fleet.PodSet) {
+			change(&s.Shape.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0])
+		}
+	}
 	checkCauses(t, []causeTest{
 		{"another host", fit.Other, fitsNow, beside(db, []int{8, 8}, pods(1, 1, awayFrom("db", hostname)))},
 		{"no other rack", fit.Constraints, "away from ns/db-0", beside(db, []int{8, 8}, pods(1, 1, awayFrom("db", "rack")))},
@@ -204,6 +210,15 @@ func TestPodAffinity(t *testing.T) {
 		{"the other pod's rule", fit.Constraints, "away from ns/db-0", beside(pods(1, 0, awayFrom("web", "rack")), []int{8}, pods(1, 1, web))},
 		{"from its own pods", fit.Constraints, "pod affinity", beside(db, []int{0, 0}, pods(3, 1, web, awayFrom("web", hostname)))},
 		{"from its other set", fit.Constraints, "pod affinity", beside(db, []int{8, 8}, pods(1, 0, web), pods(2, 8, awayFrom("web", hostname)))},
+		{"in another namespace", fit.Other, fitsNow, beside(db, []int{8}, pods(1, 1, awayFrom("db", "rack"), withTerm(func(t *corev1.PodAffinityTerm) {
+			t.Namespaces = []string{"other"}
+		})))},
+		{"in namespaces that cannot be told", fit.Other, fitsNow, beside(db, []int{8}, pods(1, 1, awayFrom("db", "rack"), withTerm(func(t *corev1.PodAffinityTerm) {
+			t.NamespaceSelector = &metav1.LabelSelector{MatchLabels: pairs("team", "a")}
+		})))},
+		{"of another revision", fit.Other, fitsNow, beside(db, []int{8}, pods(1, 1, labelled("revision", "2"), awayFrom("db", "rack"), withTerm(func(t *corev1.PodAffinityTerm) {
+			t.MatchLabelKeys = []string{"revision"}
+		})))},
 		{"near a pod", fit.Other, fitsNow, beside(db, []int{0, 8}, pods(1, 1, near("db", "rack")))},
 		{"near a pod on a full node", fit.Constraints, "same kubernetes.io/hostname", beside(db, []int{0, 8}, pods(1, 1, near("db", hostname)))},
 		{"near no pod", fit.Constraints, "matches no pod", beside(db, []int{8}, pods(1, 1, near("cache", "rack")))},

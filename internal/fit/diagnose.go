@@ -113,6 +113,9 @@ func (d *diagnoser) diagnose(w *fleet.Workload) *waiter {
 	}
 }
 
+// besideFreeGPUs reports whether it waits although its nodes have enough GPUs free.
+func (w *waiter) besideFreeGPUs() bool { return w.Cause == HostResources || w.Cause == Fragmentation }
+
 func (w *waiter) explain(f finding) { w.Cause, w.Detail, w.Remedy = f.cause, f.detail, f.remedy }
 
 func (d *diagnoser) needs(units fleet.Resources, r *request) []Need {

@@ -42,7 +42,7 @@ func (c *cluster) gang(parts []part, ties []tie) *gang {
 	key.numbers(len(parts))
 	for _, p := range parts {
 		key.flags(p.guessed)
-		key.numbers(p.class.id, p.count, len(p.slices), len(p.apart))
+		key.numbers(p.id, p.count, len(p.slices), len(p.apart))
 		for _, s := range p.slices {
 			key.numbers(s.domains.id, s.size)
 		}

@@ -13,7 +13,7 @@ func (d *diagnoser) relabelLongLines(line []*waiter) {
 	var ahead []want // one for each resource and set of nodes
 	index, crowded := map[supplyKey]int{}, map[supplyKey]bool{}
 	for _, w := range line {
-		if w.Cause != HostResources && w.Cause != Fragmentation {
+		if !w.besideFreeGPUs() {
 			continue
 		}
 		wants := d.wants(d.onNodesInService(w.request.finding.plan.plain).parts, gpuAmounts)

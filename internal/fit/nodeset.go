@@ -47,7 +47,10 @@ func (b bitmap) next(node int) int {
 
 func (b bitmap) all() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for node := b.next(0); node >= 0 && yield(node); node = b.next(node + 1) {
+		for node := b.next(0); node >= 0; node = b.next(node + 1) {
+			if !yield(node) {
+				return
+			}
 		}
 	}
 }

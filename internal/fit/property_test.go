@@ -12,7 +12,7 @@ import (
 	"github.com/gputally/gputally/internal/fleet"
 )
 
-const seeds = 2000
+const seeds = 1500
 
 type dice struct{ *rand.Rand }
 

@@ -50,7 +50,7 @@ func TestVolcanoQuota(t *testing.T) {
 		{"above the capability", fit.TooLarge, "queue q allows at most 8 | raise the capability of q from 8 to 9", capped(8, 0, 9)},
 		{"a capability of 0 forbids", fit.TooLarge, "at most 0", capped(0, 0, 1)},
 		{"the fleet's size is no limit", fit.Capacity, "", capped(24, 24, 1)},
-		{"cpu", fit.Quota, "raise the cpu capability of q from 1.5 to 2", onBigNode(func(s *scene, hold hold) *fleet.Workload {
+		{"cpu", fit.Quota, "raise the cpu capability of q from 1.5 to 2", onBigNode(func(s *scene, _ hold) *fleet.Workload {
 			q := s.queue("q", nil, limits{capability: 8})
 			q.Quotas[0].Limits[capability][cpu], q.Quotas[0].Limits[capability][fleet.ResourceMemory] = 1500, 0
 			q.Other = []fleet.Charge{{Pool: q, Held: fleet.Resources{cpu: 1000}}}

@@ -113,7 +113,7 @@ func (d *diagnoser) signatureOf(r *request) signature {
 		}
 	}
 	for _, p := range r.bound {
-		key.numbers(p.class.id, p.count)
+		key.numbers(p.id, p.count)
 	}
 	return append(key, r.rules.key...)
 }
