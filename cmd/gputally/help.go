@@ -50,8 +50,11 @@ func explainParseError(app *kingpin.Application, args []string, err error) error
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") && app.GetCommand(args[0]) == nil {
 		return fmt.Errorf("there is no command %q; %s", args[0], suggest.Hint(args[0], commandNames, "choose from "+strings.Join(commandNames, ", ")))
 	}
-	flag, unknown := strings.CutPrefix(err.Error(), "unknown long flag ")
-	if parsed, _ := app.ParseContext(args); unknown && parsed != nil && parsed.SelectedCommand != nil {
+	parsed, syntaxErr := app.ParseContext(args)
+	if syntaxErr == nil {
+		return badValue(parsed, err)
+	}
+	if flag, unknown := strings.CutPrefix(err.Error(), "unknown long flag "); unknown && parsed != nil && parsed.SelectedCommand != nil {
 		var flagNames []string
 		for _, known := range append(app.Model().Flags, parsed.SelectedCommand.Model().Flags...) {
 			flagNames = append(flagNames, "--"+known.Name)

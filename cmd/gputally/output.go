@@ -14,8 +14,9 @@ func addOutputFlag(cmd *kingpin.CmdClause, formats ...terminal.Format) func() te
 	for _, format := range formats {
 		names = append(names, string(format))
 	}
-	chosen := cmd.Flag("output", "Format: "+strings.Join(names, ", ")+".").Short('o').Default(names[0]).Enum(names...)
-	return func() terminal.Format { return terminal.Format(*chosen) }
+	format := choice{noun: "format", options: names}
+	cmd.Flag("output", "Format: "+strings.Join(names, ", ")+".").Short('o').Default(names[0]).HintOptions(names...).SetValue(&format)
+	return func() terminal.Format { return terminal.Format(format.chosen) }
 }
 
 // warnBeside shows warnings on standard error, for the formats that have no place for them.

@@ -21,8 +21,8 @@ func addReport(app *kingpin.Application, actions commands) {
   gputally report map                   every card of every node
   gputally report workloads --project=ads --output=csv
   gputally report --cluster.file=cluster.json --dcgm.file=dcgm.prom`)
-	view := cmd.Arg("view", "What to show: summary, workloads, pools, nodes, gpus or map.").Default(string(report.ViewSummary)).
-		HintOptions(report.Views()...).Enum(report.Views()...)
+	view := choice{noun: "view", options: report.Views()}
+	cmd.Arg("view", "What to show: summary, workloads, pools, nodes, gpus or map.").Default(string(report.ViewSummary)).HintOptions(view.options...).SetValue(&view)
 	format := addOutputFlag(cmd, terminal.FormatJSON, terminal.FormatCSV, formatMetrics)
 	var filter report.Filter
 	cmd.Flag("project", "Show only this project. Repeatable.").PlaceHolder("NAME").StringsVar(&filter.Projects)
@@ -31,7 +31,7 @@ func addReport(app *kingpin.Application, actions commands) {
 	flags := addGlanceFlags(cmd)
 
 	actions[cmd.FullCommand()] = func(ctx context.Context, env environment) error {
-		options := report.Options{View: report.View(*view), Format: format(), Filter: filter, Terminal: terminal.Of(env.stdout), Demo: flags.demo}
+		options := report.Options{View: report.View(view.chosen), Format: format(), Filter: filter, Terminal: terminal.Of(env.stdout), Demo: flags.demo}
 		if options.Format == formatMetrics && (options.View != report.ViewSummary || !filter.IsEmpty()) {
 			return usagef("--output=metrics gives the whole page: leave out the view, --project, --pool and --namespace")
 		}

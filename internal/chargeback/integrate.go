@@ -39,7 +39,7 @@ func (h history) integrands() []integrand {
 // integrate adds a run to usage, and reports whether it had any series of the fleet.
 func (h history) integrate(ctx context.Context, r run, usage map[Key]Usage) (found bool, err error) {
 	for _, in := range h.integrands() {
-		err := h.sum(ctx, in.metric, r, func(labels map[string]string, integral float64) {
+		err := h.sum(ctx, in.metric, r.pieces(), func(labels map[string]string, integral float64) {
 			found = true
 			if used, billed := in.usageOf(labels, integral); billed && integral > 0 {
 				key := h.keyOf(r.exporter, labels)
@@ -53,22 +53,30 @@ func (h history) integrate(ctx context.Context, r run, usage map[Key]Usage) (fou
 	return found, nil
 }
 
-// sum gives visit the integrals of a gauge over a run, in hours. A run that is
-// too much for the server is taken in halves.
-func (h history) sum(ctx context.Context, metric *metrics.Metric, r run, visit func(map[string]string, float64)) error {
+// sum gives visit the integrals of a gauge over each run, in hours. A run that
+// is too much for the server is taken in halves.
+func (h history) sum(ctx context.Context, metric *metrics.Metric, runs []run, visit func(map[string]string, float64)) error {
+	for _, r := range runs {
+		err := h.sumRun(ctx, metric, r, visit)
+		if errors.Is(err, promapi.ErrTooLarge) && len(r.scrapes) > 1 {
+			err = h.sum(ctx, metric, r.halves(), visit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h history) sumRun(ctx context.Context, metric *metrics.Metric, r run, visit func(map[string]string, float64)) error {
 	// The range's ends fall between scrapes, where it matters not whether they are open.
 	first, last := r.scrapes[0].at, r.scrapes[len(r.scrapes)-1].at
 	slack := max(min(r.interval/4, time.Second).Truncate(time.Millisecond), time.Millisecond)
 	query := fmt.Sprintf("sum by(%s) (sum_over_time(%s{%s}[%dms]))",
 		strings.Join(h.groupLabels(metric), ","), metric, matchersOf(r.exporter.labels, metric.Labels), (last.Sub(first) + 2*slack).Milliseconds())
 	all, err := h.query(ctx, query, last.Add(slack))
-	if errors.Is(err, promapi.ErrTooLarge) && len(r.scrapes) > 1 {
-		for _, half := range r.halves() {
-			if err := h.sum(ctx, metric, half, visit); err != nil {
-				return err
-			}
-		}
-		return nil
+	if err != nil {
+		return err
 	}
 	for _, series := range all {
 		for _, sample := range series.Samples {
@@ -78,7 +86,7 @@ func (h history) sum(ctx context.Context, metric *metrics.Metric, r run, visit f
 			visit(series.Labels, sample.Value/float64(len(r.scrapes))*r.Duration().Hours())
 		}
 	}
-	return err
+	return nil
 }
 
 func (h history) groupLabels(metric *metrics.Metric) []string {

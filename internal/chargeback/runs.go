@@ -79,6 +79,21 @@ func (r run) during(p Period) run {
 	return r
 }
 
+// pieces sets apart the scrapes at the ends of a run that has been cut, since
+// they stand for less time than the others.
+func (r run) pieces() []run {
+	var pieces []run
+	if len(r.scrapes) > 1 && r.From.After(r.scrapes[0].at) {
+		pieces = append(pieces, r.during(Period{r.From, r.scrapes[1].at}))
+		r = r.during(Period{r.scrapes[1].at, r.To})
+	}
+	if last := r.scrapes[len(r.scrapes)-1].at; len(r.scrapes) > 1 && r.To.Sub(last) < r.interval {
+		pieces = append(pieces, r.during(Period{last, r.To}))
+		r = r.during(Period{r.From, last})
+	}
+	return append(pieces, r)
+}
+
 func (r run) halves() []run {
 	middle := r.scrapes[len(r.scrapes)/2].at
 	return []run{r.during(Period{r.From, middle}), r.during(Period{middle, r.To})}

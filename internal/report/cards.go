@@ -121,7 +121,7 @@ func (r cardRecord) modelCell() terminal.Span  { return terminal.Text(r.Model) }
 func (r cardRecord) healthCell() terminal.Span { return levelCell(r.source.Level) }
 
 func (r cardRecord) findingsCell() terminal.Span {
-	return terminal.Text(terminal.List(collect(r.Findings, findingRecord.name), 2))
+	return terminal.Text(terminal.List(collect(r.Findings, findingRecord.name), 1))
 }
 
 func (r cardRecord) holdersCell() terminal.Span {

@@ -19,7 +19,7 @@ func Explain(w io.Writer, l *ledger.Ledger, target Target, o Options) error {
 	if err != nil {
 		return err
 	}
-	e := explanation{Page: terminal.NewPage(o.Terminal), workloadRecord: workloadRecordOf(workload, l.Time), ledger: l}
+	e := explanation{Page: terminal.NewPage(o.Terminal), workloadRecord: workloadRecordOf(workload, l), ledger: l}
 	if o.Demo {
 		e.DemoMark()
 	}
@@ -155,7 +155,7 @@ func (e explanation) describeActivity() string {
 		text = terminal.Percent(*e.Activity)
 	}
 	if e.IdleUnits == e.Units && e.IdleSeconds != nil && *e.IdleSeconds > 0 {
-		text += ", idle for at least " + e.idleFor()
+		text += ", idle for " + e.idleFor()
 	}
 	if e.LastActive != nil && e.ActiveUnits == 0 {
 		text += ", last above 0 " + e.since(*e.LastActive) + " ago"

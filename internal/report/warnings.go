@@ -76,5 +76,5 @@ func quietWarning(l *ledger.Ledger) string {
 		return fmt.Sprintf("Units that are quiet now count as unknown until they have been held and seen quiet for %s.", window)
 	}
 	return fmt.Sprintf("Quiet now is not yet idle: that takes %s of readings, so such units count as unknown. "+
-		"Wait for them with --watch=%s, take them from --prometheus.url, or let one reading decide with --idle.window=0s.", window, l.Window)
+		"Wait for them with --watch=%[1]s, take them from --prometheus.url, or let one reading decide with --idle.window=0s.", window)
 }

@@ -41,10 +41,12 @@ type workloadRecord struct {
 	Message        string     `json:"scheduler_message"`
 	BlockedBy      []string   `json:"blocked_by"`
 
-	source *ledger.Workload
+	source     *ledger.Workload
+	idleLonger bool // it has been quiet since the readings began
 }
 
-func workloadRecordOf(w *ledger.Workload, now time.Time) workloadRecord {
+func workloadRecordOf(w *ledger.Workload, l *ledger.Ledger) workloadRecord {
+	now := l.Time
 	r := workloadRecord{
 		Namespace: w.Namespace, Kind: w.Kind, Name: w.Name, Project: w.Project, Pool: w.Pool,
 		State: w.State, Keep: w.Keep, Scheduler: w.Scheduler, PriorityClass: w.PriorityClass, Priority: w.Priority,
@@ -55,6 +57,7 @@ func workloadRecordOf(w *ledger.Workload, now time.Time) workloadRecord {
 		IdleSeconds: secondsSince(w.IdleSince, now),
 		BlockedBy:   collect(w.BlockedBy, fullName),
 		source:      w,
+		idleLonger:  w.IdleSince.Sub(l.ObservedSince) < fleet.StaleAfter,
 	}
 	if !w.LastActive.IsZero() {
 		r.LastActive = new(w.LastActive.UTC().Truncate(time.Second))
@@ -77,7 +80,7 @@ func workloadRecordOf(w *ledger.Workload, now time.Time) workloadRecord {
 func (s *scope) workloadRecords() []workloadRecord {
 	records := make([]workloadRecord, len(s.workloads))
 	for i, w := range s.workloads {
-		records[i] = workloadRecordOf(w, s.Time)
+		records[i] = workloadRecordOf(w, s.Ledger)
 	}
 	order := []fleet.WorkloadState{
 		fleet.WorkloadIdle, fleet.WorkloadWaiting, fleet.WorkloadLeftover, fleet.WorkloadRunning,
@@ -142,12 +145,16 @@ func (r workloadRecord) remarkCell() terminal.Span {
 	return terminal.Span{}
 }
 
-// idleFor is a lower bound, since the quiet may be older than the readings.
+// idleFor says for how long it has been idle, with a + where the quiet may be older than the readings.
 func (r workloadRecord) idleFor() string {
 	if r.IdleSeconds == nil || *r.IdleSeconds == 0 {
 		return "now"
 	}
-	return terminal.Duration(time.Duration(*r.IdleSeconds) * time.Second)
+	text := terminal.Duration(time.Duration(*r.IdleSeconds) * time.Second)
+	if r.idleLonger {
+		text += "+"
+	}
+	return text
 }
 
 func drawWorkloads(p *terminal.Page, records []workloadRecord) {
@@ -159,6 +166,9 @@ func drawWorkloads(p *terminal.Page, records []workloadRecord) {
 		{Title: "POOL", Spare: 6, Cell: record.poolCell},
 		{Title: "STATE", Cell: func(r record) terminal.Span { return stateCell(r.State) }},
 		{Title: "PODS", Right: true, Spare: 8, Cell: func(r record) terminal.Span {
+			if r.WantedPods == 0 {
+				return countCell(r.RunningPods, terminal.Plain)
+			}
 			return terminal.Text(fmt.Sprintf("%d/%d", r.RunningPods, r.WantedPods))
 		}},
 		{Title: "UNITS", Right: true, Cell: func(r record) terminal.Span { return countCell(r.Units, terminal.Plain) }},
