@@ -86,7 +86,7 @@ func fullCardJobs() []jobSpec {
 		{name: "docking", namespace: "genomics", kind: batchJob, group: "b200", on: []int{1}, gpus: 2, work: training(0.77), every: 14 * minute},
 		{name: "chat-api", namespace: "inference", kind: deployment, queue: "serving", priority: "production", group: "l40s", on: []int{1, 1, 1, 1, 0}, gpus: 1, work: serving(0.56), age: 21 * day},
 		{name: "grasp-sim", namespace: "robotics", kind: batchJob, group: "rtx", on: []int{1}, gpus: 3, work: training(0.69), every: 7 * minute, wait: 10 * minute, failures: 0.1},
-		{name: "nav-policy", namespace: "robotics", kind: batchJob, group: "rtx", product: "NVIDIA-GB200", on: []int{0}, gpus: 2, phase: unplaced, age: 3 * hour},
+		{name: "nav-policy", namespace: "robotics", kind: batchJob, group: "rtx", product: "NVIDIA-GB200", on: []int{0}, gpus: 2, phase: unplaced, age: 48 * minute},
 		{name: "variant-caller", namespace: "genomics", kind: statefulSet, group: "v100", on: []int{1, 1}, gpus: 1, age: 40 * day},
 		{name: "basecall", namespace: "genomics", kind: batchJob, group: "v100", on: []int{1}, gpus: 1, phase: badImage, age: 22 * minute},
 		{name: "cohort-qc", namespace: "genomics", kind: barePod, group: "v100", on: []int{0}, gpus: 1, phase: gated, age: 8 * minute},

@@ -104,7 +104,7 @@ func get(b *testing.B, addr string, header http.Header) io.ReadCloser {
 		b.Fatal(err)
 	}
 	request.Header = header
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // The caller closes it.
+	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		b.Fatal(err)
 	}
