@@ -46,7 +46,7 @@ func hints(limits health.Thresholds) []hint {
 			used.op("/", total).op(">", limits.MemoryFull)},
 		{"Memory growing", "At this rate a card is full within the hour: look for a leak.",
 			inAnHour.op(">", total).op("and", rising("")).op("and", rising(fmt.Sprintf(" offset %dm", trendMinutes)))},
-		{"Straggler", "One card does much less than the rest: compare their rows below.",
+		{"Straggler", "One card does much less than the rest: it is the first row below.",
 			activities.min().op("<", activity.op("*", stragglerRatio))},
 	}
 }

@@ -18,7 +18,7 @@ func capacityBoard() board {
 		about:     "How large a job could start now, what preemption would add, and which free GPUs are of no use.",
 		variables: scopeVariables(modelVariable(), wordVariable("Size", "size", segmentSizes()...).Current(option("8", "8"))),
 		layout: down(
-			evenly(7, freeSegments()),
+			evenly(9, freeSegments()),
 			heading("Segments of $size GPUs"),
 			evenly(8, segmentsOverTime(), preemptionOverTime()),
 			evenly(6, preemptionNow()),

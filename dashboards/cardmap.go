@@ -21,7 +21,7 @@ type cardMap struct {
 func (m cardMap) build() (dashboard.Panel, error) {
 	d := m.nodes.draft(true)
 	inRows := func(cards expr, labels ...string) expr {
-		return cards.and(m.nodes.rows, perNode).join(rowID, "/", perNode).max(rowID, "gpu", list(labels...))
+		return identified(cards.and(m.nodes.rows, perNode), perNode).max(rowID, "gpu", list(labels...))
 	}
 	ref := d.ask(asTable(inRows(m.cells)))
 	cells, key := pivot(rowID, "gpu", "Value #"+ref)

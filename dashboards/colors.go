@@ -14,7 +14,7 @@ const (
 	green       = "#37872D"
 	teal        = "#2B7A68"
 	blue        = "#3274D9"
-	yellow      = "#E0B400"
+	yellow      = "#B39200"
 	orange      = "#D9690B"
 	purple      = "#8F5BB8"
 	magenta     = "#B5317F"

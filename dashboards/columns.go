@@ -20,7 +20,7 @@ func workloadColumn() column  { return label("Workload", "workload", toWorkload(
 func namespaceColumn() column { return label("Namespace", "namespace").width(120) }
 func kindColumn() column      { return label("Kind", "kind").width(110) }
 func nodeColumn() column      { return label("Node", "node", toNode()).atLeast(120) }
-func modelColumn() column     { return label("Model", "model").width(105) }
+func modelColumn() column     { return label("Model", "model").width(120) }
 func modeColumn() column      { return label("Mode", "mode", mapped(words(modes()...))).width(105) }
 func stateColumn() column     { return label("State", "state", badges(unitStates()...)).width(100) }
 
@@ -121,14 +121,26 @@ func causeColumn() column {
 	return label("Cause", "cause", spelledOut(subjects(remedy.Causes())...)).width(140)
 }
 
-// adviceColumn says what to do about a label of the rows.
+// adviceColumn says what to do about a label of the rows. The query holds the
+// advice, because a table takes a row's height from the text before any mapping.
 func adviceColumn[Subject ~string](about string, all []remedy.Advice[Subject]) column {
-	var texts []word
-	for _, advice := range all {
-		texts = append(texts, word{value: string(advice.Subject), text: advice.Text})
-	}
-	return label("What to do", "advice", mapped(words(texts...)), wrapped()).atLeast(240).
-		derivedBy(func(rows expr) expr { return rows.copy("advice", about) })
+	return label("What to do", "advice", wrapped()).atLeast(240).derivedBy(func(rows expr) expr {
+		for _, advice := range all {
+			rows = rows.replace("advice", advice.Text, about, string(advice.Subject))
+		}
+		return rows
+	})
+}
+
+// domainColumn shows a node's topology domain, and of an NVLink clique only the start and the number.
+func domainColumn() column {
+	shortened := mapped(rewrite(`^([0-9a-f]{4})[0-9a-f-]{32}\.(\d+)$`, "$1…$2"))
+	return label("Domain", "domain", shortened).width(85).derivedBy(func(rows expr) expr {
+		// A node that is in no domain has its own name there.
+		all := read(metrics.NodeInfo).group(perNode, "domain")
+		alone := all.and(all.copy("domain", "node"), perNode, "domain")
+		return rows.and(alone, perNode).set("domain", none).orElse(rows, perNode)
+	})
 }
 
 // priorityColumn shows a workload's priority class and its value.

@@ -108,7 +108,7 @@ func poolLedger() panel {
 		columns: []column{
 			projectColumn(), poolColumn(), clusterColumn(), modeColumn(), modelColumn(),
 			label("Profile", "profile_text").of(profiles).matching(perSpec).width(110),
-			labelOr("Holder", "workload", "None", toWorkload("")).atLeast(160), namespaceColumn(), stateColumn(),
+			labelOr("Holder", "workload", none, toWorkload("")).atLeast(160), namespaceColumn(), stateColumn(),
 			label("Claim", "claim", spelledOut(ledger.ClaimDedicated, ledger.ClaimGuarantee, ledger.ClaimDeserved, ledger.ClaimCapability)).width(110),
 			amount("Units", lines(metrics.WorkloadUnits, metrics.Units), count).width(80).totalled(),
 			amount("$/h", lines(metrics.WorkloadCostPerHour, metrics.CostPerHour), dollars).width(110).totalled(),
@@ -129,10 +129,10 @@ func spendingByPool() panel {
 	columns := []column{projectColumn().width(105), labelOr("Pool", "pool", "No GPU pool", toPool()).atLeast(105)}
 	for _, state := range unitStates() {
 		spent := func(m *metrics.Metric) expr { return hours(read(m, is("state", state.value)).sum(key)) }
-		width := 8*len(state.text) + 20
+		width := max(8*len(state.text)+35, 95)
 		columns = append(columns,
-			amount(state.text+" h", spent(metrics.GPUs), count, property("decimals", 1)).width(max(width+15, 90)).totalled(),
-			amount(state.text+" $", spent(metrics.CostPerHour), dollars).width(max(width+15, 95)).totalled(),
+			amount(state.text+" h", spent(metrics.GPUs), fraction).width(width).totalled(),
+			amount(state.text+" $", spent(metrics.CostPerHour), dollars).width(width).totalled(),
 		)
 	}
 	return table{

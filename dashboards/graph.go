@@ -25,14 +25,22 @@ type graph struct {
 func (g graph) build() (dashboard.Panel, error) {
 	c := contents{title: g.title, about: g.about, empty: cmp.Or(g.empty, noData)}
 	for _, line := range g.lines {
+		if g.onOff {
+			// As an option of the panel, this would hide the time axis too.
+			line.style = styles(line.style, property("custom.axisPlacement", common.AxisPlacementHidden))
+		}
 		c.override("byFrameRefID", c.ask(overTime(line.query).LegendFormat(line.name)), line.style)
 	}
-	builder := timeseries.NewPanelBuilder().Unit(string(g.unit)).Min(0).
+	c.override("byName", none, colored(grey))
+	builder := timeseries.NewPanelBuilder().Unit(string(g.unit)).
 		ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdPaletteClassic)).
 		DrawStyle(common.GraphDrawStyleLine).LineWidth(1).ShowPoints(common.VisibilityModeNever).
 		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).
 			DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
 		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
+	if g.unit != celsius {
+		builder.Min(0)
+	}
 	if g.unit == ratio {
 		builder.Max(1)
 	}
@@ -41,7 +49,7 @@ func (g graph) build() (dashboard.Panel, error) {
 			Stacking(common.NewStackingConfigBuilder().Mode(common.StackingModeNormal).Group("A"))
 	}
 	if g.onOff {
-		builder.AxisPlacement(common.AxisPlacementHidden).AxisSoftMax(1)
+		builder.AxisSoftMax(1)
 	}
 	if len(g.limits) > 0 {
 		config := thresholds(transparent, g.limits...)

@@ -19,9 +19,9 @@ func healthBoard() board {
 		),
 		layout: down(
 			evenly(3, cardsByLevel()),
-			evenly(8, findings()),
+			evenly(9, findings()),
 			heading("Node $node"),
-			evenly(9, nodeCards()),
+			evenly(10, nodeCards()),
 			evenly(7,
 				temperatureGraph(chosenCards(metrics.GPUTemperature)),
 				powerGraph(),
@@ -36,7 +36,7 @@ func healthBoard() board {
 				errorsGraph("Remapped rows", "Memory rows that a card has replaced after errors.", metrics.GPURemappedRows),
 			),
 			heading("All nodes"),
-			across(sized(17, 18, healthMap()), sized(7, 18, troubledNodes())),
+			across(sized(18, 21, healthMap()), sized(6, 21, troubledNodes())),
 		),
 	}
 }
@@ -133,7 +133,7 @@ func nodeCards() panel {
 		rows:  chosenCards(metrics.GPUInfo).group(perCard, "model, mode"),
 		key:   perCard,
 		columns: []column{
-			cardColumn(), clusterColumn(), modelColumn().atLeast(105), modeColumn(), levelColumn(chosenCards(metrics.GPUHealthLevel).max(perCard)),
+			cardColumn(), clusterColumn(), modelColumn(), modeColumn(), levelColumn(chosenCards(metrics.GPUHealthLevel).max(perCard)),
 			holdersColumn(), label("Pool", "pool_text").of(pools).width(130),
 			activityColumn(chosenCards(metrics.GPUActivity).max(perCard)),
 			cardReading("Memory used", metrics.GPUMemoryUsed, bytesIEC).width(115),
@@ -171,15 +171,16 @@ func findingsGraph(title, about string, kinds ...health.Kind) panel {
 	for _, kind := range kinds {
 		found = found.replace("finding", capitalized(kind), "finding", string(kind))
 	}
+	names := found.compose("name", "{cluster} G{gpu} {finding} {code}").group("name")
 	return graph{
 		title: title, about: about + " None can also mean that the exporter does not report it.", unit: count, onOff: true,
-		lines: linesBy[string]("name", found.compose("name", "{cluster} G{gpu} {finding} {code}").group("name")),
+		lines: []series{shown("{{name}}", names.orNone("name"), shadesOf(levelWord(health.Warning).color))},
 	}
 }
 
 func errorsGraph(title, about string, m *metrics.Metric, limits ...step) panel {
 	return graph{
 		title: title, about: about + " None can also mean that the exporter does not report them.", unit: count, limits: limits,
-		lines: linesBy[string]("name", chosenCards(m).max(perCard, "error").compose("name", "{cluster} G{gpu} {error}").max("name")),
+		lines: []series{shown("{{name}}", chosenCards(m).compose("name", "{cluster} G{gpu} {error}").max("name").orNone("name"))},
 	}
 }

@@ -33,7 +33,7 @@ func clusters() panel {
 		key:   "cluster",
 		columns: []column{
 			labelOr("Cluster", "cluster", "This cluster", schedulingView.link("Open the cluster", fromRow("", "cluster"))),
-			value("GPUs", count), amount("Units", books(metrics.Units), count),
+			value("GPUs", fraction), amount("Units", books(metrics.Units), count),
 			reading("Allocated", allocated(metrics.Units, "cluster"), ratio, gaugeCell(teal)).width(220),
 			reading("Utilization", utilization("cluster"), ratio, gaugeCell(stateColor(ledger.Active))).width(220),
 			amount("Free units", books(metrics.Units, is("state", ledger.Free)), count),
@@ -67,7 +67,7 @@ func heldUnits() panel {
 		key:   key,
 		columns: []column{
 			nodeColumn().width(135), clusterColumn(), cardColumn(), modeColumn(), label("Profile", "profile").width(85), stateColumn(),
-			labelOr("Holder", "workload", "None", toWorkload("")).atLeast(150), value("GPUs", count, property("decimals", 2)).width(85).totalled(),
+			labelOr("Holder", "workload", none, toWorkload("")).atLeast(150), value("GPUs", fraction, property("decimals", 2)).width(85).totalled(),
 		},
 		sortBy: inOrderOf("Cluster", "Node", "Card"),
 	}
@@ -85,7 +85,7 @@ func allCards() panel {
 		rows:  cards.and(states.where("state"), perCard).onScopeNodes(),
 		key:   perCard,
 		columns: []column{
-			nodeColumn().width(135).counted(), clusterColumn(), cardColumn(), modelColumn(), modeColumn(), label("Domain", "domain").width(135),
+			nodeColumn().width(135).counted(), clusterColumn(), cardColumn(), modelColumn(), modeColumn(), domainColumn(),
 			holdersColumn(), activityColumn(read(metrics.GPUActivity).max(perCard)),
 			cardReading("Memory", metrics.GPUMemoryTotal, bytesIEC).width(90),
 			levelColumn(read(metrics.GPUHealthLevel).max(perCard)), label("UUID", "uuid").width(370),

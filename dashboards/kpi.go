@@ -112,7 +112,7 @@ func fleetBar() panel {
 	for _, state := range unitStates() {
 		gpus := read(metrics.GPUs, is("state", state.value)).total()
 		numbers = append(numbers, number{state.value, exprf("round(%s, 0.1)", gpus)})
-		bar += `<div style="flex-grow:{` + state.value + `};height:40px;background:` + state.color + `"></div>`
+		bar += `<div style="flex-grow:{` + state.value + `};height:68px;background:` + state.color + `"></div>`
 		key = append(key, word{text: state.text + " <b>{" + state.value + "}</b>", color: state.color})
 	}
 	html := `<div style="display:flex;margin-bottom:10px">` + bar + `</div><div>` + swatches(key) + `</div>`

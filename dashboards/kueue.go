@@ -85,14 +85,14 @@ func kueueHealth() layout {
 	version := expr(inClusters("kueue_build_info")).group("cluster, git_version")
 	return down(
 		heading("Health"),
-		across(
-			sized(4, 6, strip{
-				title: "Version", about: "The version of Kueue that runs in each cluster.", empty: "Kueue is not scraped",
-				statements: []series{shown("{{cluster}} {{git_version}}", version)},
-			}),
-			sized(10, 6, eachMinute("Admission attempts by result", "Scheduling cycles; one is a success if it admits at least one workload.",
-				kueueRate("admission_attempts_total"), "result")),
-			sized(10, 6, percentiles("Attempt latency", "How long a scheduling cycle takes.", kueueRate("admission_attempt_duration_seconds_bucket"))),
+		evenly(2, strip{
+			title: "Version", about: "The version of Kueue that runs in each cluster.", empty: "Kueue is not scraped",
+			statements: []series{shown("{{cluster}} Kueue {{git_version}}", version)},
+		}),
+		evenly(6,
+			eachMinute("Admission attempts by result", "Scheduling cycles; one is a success if it admits at least one workload.",
+				kueueRate("admission_attempts_total"), "result"),
+			percentiles("Attempt latency", "How long a scheduling cycle takes.", kueueRate("admission_attempt_duration_seconds_bucket")),
 		),
 	)
 }
@@ -180,7 +180,7 @@ func admittedWorkloads() panel {
 		rows:  read(metrics.WorkloadGPUs).sum(perWorkload).and(withScheduler(is("scheduler", fleet.SchedulerKueue)), perWorkload),
 		key:   perWorkload,
 		columns: []column{
-			workloadColumn(), clusterColumn(), namespaceColumn(), poolColumn().with(named("ClusterQueue")), priorityColumn(), value("GPUs", count).width(80).totalled(),
+			workloadColumn(), clusterColumn(), namespaceColumn(), poolColumn().with(named("ClusterQueue")), priorityColumn(), value("GPUs", fraction).width(80).totalled(),
 		},
 		sortBy: highestFirst("GPUs"),
 	}

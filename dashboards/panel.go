@@ -52,7 +52,7 @@ func (c *contents) fill(kind cog.Builder[dashboard.Panel]) (dashboard.Panel, err
 		query, queryErr := builder.Build()
 		err = errors.Join(err, queryErr)
 		p.Targets = append(p.Targets, query)
-		if q, ok := query.(*prometheus.Dataquery); ok {
+		if q, ok := query.(prometheus.Dataquery); ok {
 			expressions = append(expressions, q.Expr)
 		}
 	}

@@ -14,9 +14,10 @@ func poolBoard() board {
 		about:     "Each pool's quota and use, and its line: who waits and why, who runs, who is done. Choose a pool to see its board alone.",
 		variables: scopeVariables(),
 		layout: down(
-			evenly(9, allPools()),
+			evenly(14, allPools()),
 			heading("Board"),
-			evenly(13, waitingList()),
+			evenly(11, waitingList()),
+			evenly(9, causesNow()),
 			evenly(10, runningList()),
 			evenly(7, doneList()),
 			heading("Waits"),
@@ -39,14 +40,26 @@ func poolRows() expr {
 		replace("mode", string(fleet.ModeVGPU), "resource", ".*vgpu.*")
 }
 
+// subtreeUse adds to a pool's use that of its descendants, since its limits apply to them too.
+func subtreeUse() expr {
+	const key, depth = perPool + ", resource", 3
+	own := readUnscoped(metrics.PoolUsedUnits).sum(key)
+	parents := readUnscoped(metrics.PoolInfo, `parent!=""`).largest(perPool)
+	use := own
+	for range depth {
+		use = own.plus(use.times(parents, perPool, "parent").sum("cluster, parent, resource").copy("pool", "parent")).sum(key)
+	}
+	return use
+}
+
 func allPools() panel {
 	const key = perPool + ", resource"
 	limit := func(limits ...fleet.Limit) expr { return read(metrics.PoolQuotaUnits, is("limit", limits...)).max(key) }
-	used := read(metrics.PoolUsedUnits).sum(key)
+	used := subtreeUse()
 	quota := limit(fleet.LimitCapability, fleet.LimitNominal).plus(limit(fleet.LimitDeserved)).plus(limit(fleet.LimitGuarantee)).op(">", 0)
 	return table{
 		title: "Pools",
-		about: "Volcano Queues and Kueue ClusterQueues and cohorts, by mode, with a row for each GPU resource. All amounts are units. Reserved is the guarantee or nominal quota; " +
+		about: "Volcano Queues and Kueue ClusterQueues and cohorts, by mode, with a row for each GPU resource. All amounts are units. Used includes three levels of child pools. Reserved is the guarantee or nominal quota; " +
 			"ceiling is the capability, or nominal quota + borrowing limit. Quota used is used ÷ the capability or nominal quota, else deserved, else guarantee. " +
 			"The waiting count and the oldest wait are the whole pool's.",
 		empty: "There is no GPU pool",
@@ -59,7 +72,7 @@ func allPools() panel {
 				word{"held", "Held", red}, word{"inactive", "Inactive", red},
 			)).width(80),
 			label("Parent", "parent").width(100), label("Resource", "resource").atLeast(190),
-			amount("Used", used, count).width(70),
+			amount("Used", used.plus(used.sum(perPool)), count).width(70),
 			reading("Reserved", limit(fleet.LimitGuarantee, fleet.LimitNominal), count).width(90),
 			reading("Deserved", limit(fleet.LimitDeserved), count).width(90),
 			reading("Ceiling", limit(fleet.LimitCapability).plus(limit(fleet.LimitNominal).op("+", limit(fleet.LimitBorrowing))), count).width(75),
@@ -76,18 +89,34 @@ func waitingList() panel {
 	return table{
 		title: "Waiting",
 		about: "Workloads that want GPUs, in the order of their pool's line: by priority, then age. A running workload is here too while some of its pods wait. " +
-			"The cause is the first obstacle that gputally finds; the command gives the numbers behind it.",
+			"The cause is the first obstacle that gputally finds. Its corner says what to do, and the command gives the numbers behind it.",
 		empty: "No workload is waiting",
 		rows:  waits(),
 		key:   perWorkload,
 		columns: []column{
 			poolColumn().width(105),
-			reading("Place", position, place, mapped(words(word{value: "1", text: "Next"}), missing("–", ""))).width(75),
-			workloadColumn().width(150), clusterColumn(), kindColumn().width(105), priorityColumn().width(115), namespaceColumn().width(105), needsColumn(),
-			value("Age", seconds).width(90), causeColumn(), adviceColumn("cause", remedy.Causes()),
-			commandColumn("Explain", explainCommand, withScheduler()).atLeast(190),
+			reading("Place", position, place, mapped(words(word{value: "1", text: "Next"}), missing("–", ""))).width(70),
+			workloadColumn().width(150), clusterColumn(), kindColumn().width(105), priorityColumn(), namespaceColumn().width(105), needsColumn(),
+			value("Age", seconds).width(90),
+			causeColumn().with(property("custom.tooltip.field", "advice")), adviceColumn("cause", remedy.Causes()).with(hidden()),
+			commandColumn("Explain", explainCommand, withScheduler()).atLeast(300),
 		},
 		sortBy: inOrderOf("Pool", "Place"),
+	}
+}
+
+func causesNow() panel {
+	return table{
+		title: "What to do, by cause",
+		about: "The causes for which workloads wait now, the most frequent first.",
+		empty: "No workload is waiting",
+		rows:  waits().count("cause"),
+		key:   "cause",
+		columns: []column{
+			causeColumn().width(170), value("Workloads", count).width(110), reading("Oldest wait", waits().max("cause"), seconds).width(110),
+			adviceColumn("cause", remedy.Causes()),
+		},
+		sortBy: highestFirst("Workloads"),
 	}
 }
 
@@ -138,9 +167,9 @@ func finishedWaits() panel {
 	}
 	bounds := metrics.WaitBuckets()
 	for _, bound := range bounds {
-		band("Up to "+shortDuration(bound), upTo(fmt.Sprint(bound)))
+		band("≤ "+shortDuration(bound), upTo(fmt.Sprint(bound)))
 	}
-	band("Over "+shortDuration(bounds[len(bounds)-1]), upTo(`\+Inf`))
+	band("> "+shortDuration(bounds[len(bounds)-1]), upTo(`\+Inf`))
 	return bars{
 		title: "Finished waits by length",
 		about: "The waits that ended in the time range with the workload running, each in the first band that holds it. The counts come from rates, so they can be off by one at the ends of the range.",

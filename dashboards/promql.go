@@ -101,7 +101,8 @@ func (e expr) compose(label, template string) expr {
 func (e expr) percent() expr { return e.op("*", 100).call("round") }
 
 // atEnd gives, at every step of a graph, what e is at the last.
-func (e expr) atEnd() expr { return exprf("last_over_time(%s[1s:1s] @ end())", e) }
+// A range of a whole second would hold two moments on Prometheus 2.
+func (e expr) atEnd() expr { return exprf("last_over_time(%s[999ms:1s] @ end())", e) }
 
 // integral integrates e over the dashboard's time range, in seconds. Time without data adds nothing.
 func (e expr) integral() expr {

@@ -20,7 +20,7 @@ func reclaimBoard() board {
 		variables: scopeVariables(modeVariable(), anyWord("Result", "result", inUse, unused, unknownResult)),
 		layout: down(
 			across(sized(9, 5, idleHeadline()), sized(15, 5, idleHistory())),
-			evenly(9, idleUnits()),
+			evenly(11, idleUnits()),
 			evenly(6, inTheWay()),
 			evenly(11, reclaimCommands()),
 			evenly(14, utilizationReview()),
@@ -35,7 +35,7 @@ func idleHeadline() panel {
 		about: "What is held and has been quiet for the whole idle window, in the chosen modes. GPUs are the sum of the units' shares of a card; dollars are share × the model's rate.",
 		figures: []series{
 			shown("Cost per hour", idle(metrics.CostPerHour), dollars.style(), colored(stateColor(ledger.Idle))),
-			shown("GPUs", idle(metrics.GPUs)),
+			shown("GPUs", idle(metrics.GPUs), fraction.style()),
 			shown("Units", idle(metrics.Units)),
 		},
 	}
@@ -55,7 +55,7 @@ func idleForColumn() column {
 
 func lastActiveColumn() column {
 	return reading("Last active", read(metrics.WorkloadLastActive).max(perWorkload).op("*", 1000), timeAgo,
-		mapped(missing("Not seen", "")), whenEmpty("Not seen")).matching(perWorkload).width(130)
+		mapped(missing("Not seen", "")), whenEmpty("Not seen")).matching(perWorkload).width(145)
 }
 
 func idleUnits() panel {
@@ -109,7 +109,7 @@ func inTheWay() panel {
 			workloadColumn().with(named("To start")), namespaceColumn(), poolColumn(),
 			unitsColumn("Needs", needs).matching(perWorkload),
 			reading("Waited", age, seconds).matching(perWorkload).width(100),
-			reading("Unit-hours lost", needs.sum(perWorkload).op("*", age).op("/", 3600), count, property("decimals", 1)).matching(perWorkload).width(140),
+			reading("Unit-hours lost", needs.sum(perWorkload).op("*", age).op("/", 3600), fraction).matching(perWorkload).width(140),
 		},
 		sortBy: highestFirst("Unit-hours lost"),
 	}

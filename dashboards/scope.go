@@ -17,7 +17,10 @@ const (
 	perHolding  = perWorkload + ", node, gpu, holder_pod, mode, profile, mig_instance"
 )
 
-const noData = "No data from gputally"
+const (
+	noData = "No data from gputally"
+	none   = "None"
+)
 
 // chosen matches a label against the variable of the same name.
 func chosen(label string) string { return label + "=~" + choice(label) }
@@ -99,8 +102,8 @@ func zero() expr { return heartbeat().group().op("*", 0) }
 // total sums an amount. Amounts of 0 have no series, so none means 0, but only while gputally has data.
 func (e expr) total() expr { return e.sum().orElse(zero()) }
 
-// orNone gives a graph a line at 0, under the name "None", while it has no other.
-func (e expr) orNone(label string) expr { return e.orElse(zero().set(label, "None")) }
+// orNone gives a graph a line at 0, under the name None, while it has no other.
+func (e expr) orNone(label string) expr { return e.orElse(zero().set(label, none)) }
 
 // orUnknown is NaN, which shows as a word, while gputally has data and e has not.
 func (e expr) orUnknown() expr { return e.orElse(zero().op("*", "NaN")) }

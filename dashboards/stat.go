@@ -83,6 +83,6 @@ func (k kpi) build() (dashboard.Panel, error) {
 	ref := c.ask(overTime(captioned).LegendFormat("{{caption}}"))
 	c.override("byFrameRefID", ref, styles(k.unit.style(), property("min", 0), mapped(missing("Unknown", stateColor(ledger.Unknown))), k.style))
 	// Over a long range the last step would be long ago, and the figure stale.
-	return c.fill(newStat(k.unit).GraphMode(common.BigValueGraphModeArea).Text(textSizes(14, 36)).
+	return c.fill(newStat(k.unit).GraphMode(common.BigValueGraphModeArea).ColorMode(common.BigValueColorModeNone).Text(textSizes(14, 36)).
 		TimeFrom("1h").HideTimeOverride(true).MaxDataPoints(240))
 }

@@ -27,6 +27,7 @@ type unit string
 
 const (
 	count     unit = "locale"
+	fraction  unit = "none"
 	ratio     unit = "percentunit"
 	dollars   unit = "prefix:$"
 	seconds   unit = "s"
@@ -45,7 +46,7 @@ func (u unit) decimals() *float64 {
 	switch u {
 	case ratio, celsius, watts:
 		return new(0.0)
-	case seconds, bytesIEC, gpuHours:
+	case fraction, seconds, bytesIEC, gpuHours:
 		return new(1.0)
 	case dollars:
 		return new(2.0)
@@ -63,6 +64,10 @@ func (u unit) style() style {
 
 func colored(color string) style {
 	return property("color", dashboard.FieldColor{Mode: dashboard.FieldColorModeIdFixed, FixedColor: &color})
+}
+
+func shadesOf(color string) style {
+	return property("color", dashboard.FieldColor{Mode: dashboard.FieldColorModeIdShades, FixedColor: &color})
 }
 
 // step colours the values from its own up to the next step's.

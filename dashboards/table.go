@@ -14,6 +14,9 @@ import (
 // rowID is the label on which the results of a table's queries are joined.
 const rowID = "row"
 
+// identified adds the row's id. That ends in a slash, since an empty label is none.
+func identified(e expr, key string) expr { return e.join(rowID, "/", key, rowID) }
+
 // table is a list with a row for each series of one query. Columns from other
 // queries never add rows, and leave a cell empty where they have no value.
 type table struct {
@@ -108,7 +111,7 @@ func (t table) ownQuery(joined bool) expr {
 		rows = rows.orNoData(first)
 	}
 	if joined {
-		return rows.join(rowID, "/", t.key)
+		return identified(rows, t.key)
 	}
 	return rows
 }
@@ -128,7 +131,7 @@ func (t table) lookUp(c column) expr {
 	if c.zeroFilled {
 		found = found.orElse(rows.op("*", 0), t.key)
 	}
-	return found.join(rowID, "/", t.key).max(rowID, labels)
+	return identified(found, t.key).max(rowID, labels)
 }
 
 func (d *draft) add(c column) {

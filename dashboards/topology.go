@@ -80,15 +80,15 @@ func fullCardsMap() panel {
 			rows:  cards.onScopeNodes().largest(perNode).group(perNode, "model, domain"),
 			key:   perNode,
 			columns: []column{
-				nodeColumn(), clusterColumn(), modelColumn().width(100),
+				nodeColumn().atLeast(110), clusterColumn(), modelColumn(),
 				reading("Memory", read(metrics.GPUMemoryTotal).max(perNode), bytesIEC, property("decimals", 0)).width(75),
-				label("Domain", "domain").atLeast(100),
+				domainColumn(),
 			},
 			sortBy: inOrderOf("Cluster", "Domain", "Node"),
 		},
 		cells: cells,
 		hover: holders,
-		style: styles(ratio.style(), property("custom.width", 50), graded(shades[0].color, shades[1:]...),
+		style: styles(ratio.style(), property("custom.width", 48), graded(shades[0].color, shades[1:]...),
 			mapped(words(cellWords()...), missing(" ", transparent))),
 	}
 }

@@ -20,14 +20,14 @@ func workloadBoard() board {
 		),
 		layout: down(
 			evenly(4, workloadSummary()),
-			across(sized(12, 4, workloadFigures()), sized(12, 4, stateOverTime())),
+			across(sized(9, 4, workloadFigures()), sized(15, 4, stateOverTime())),
 			evenly(5, workloadWait(), bottlenecks()),
 			evenly(8, gangPods()),
-			evenly(7,
+			evenly(8,
 				cardGraph("Activity", "SM activity where the exporter reports it, else graphics engine activity, else GPU utilization.", own(metrics.HoldingActivity), ratio),
 				cardGraph("Memory in use", "GPU memory in use. On a shared card only where the exporter reports the pod's own.", own(metrics.HoldingMemoryUsed), bytesIEC),
 			),
-			evenly(7,
+			evenly(8,
 				cardGraph("Memory bandwidth", "The part of the time in which the card's memory interface works.", heldCards(metrics.GPUMemoryBandwidth), ratio),
 				temperatureGraph(heldCards(metrics.GPUTemperature)),
 				cardGraph("Power", "The power that the whole card draws.", heldCards(metrics.GPUPower), watts),
@@ -115,7 +115,7 @@ func gangPods() panel {
 	cardMemory := own(metrics.HoldingGPUs).group(perHolding).times(read(metrics.GPUMemoryTotal, chosen("node")).max(perCard), perCard)
 	return table{
 		title: "Pods and their cards",
-		about: "A row for each card or instance of each pod. Bandwidth, temperature and power are those of the whole card.",
+		about: "A row for each card or instance of each pod, the least active first. Bandwidth, temperature and power are those of the whole card.",
 		empty: "It holds no GPU",
 		rows:  own(metrics.HoldingGPUs).sum(key, "model"),
 		key:   key,
@@ -127,7 +127,7 @@ func gangPods() panel {
 			cardReading("Bandwidth", metrics.GPUMemoryBandwidth, ratio).width(100), temperatureColumn(), powerColumn(),
 			levelColumn(holding(metrics.HoldingHealthLevel)).matching(perHolding),
 		},
-		sortBy: inOrderOf("Pod", "Card"),
+		sortBy: inOrderOf("Activity", "Pod"),
 	}
 }
 

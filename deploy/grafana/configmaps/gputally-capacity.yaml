@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: ``.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -115,7 +115,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -253,7 +253,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How many jobs of each size could start now on free cards, whatever their pool. A segment is a whole group of full cards of one model: within a node for 1, 2, 4 and 8, within a topology domain for 16, 32 and 64. The same cards count at every size, so sizes do not add up.\n\nSource: ``.",
+          "description": "How many jobs of each size could start now on free cards, whatever their pool. A segment is a whole group of full cards of one model: within a node for 1, 2, 4 and 8, within a topology domain for 16, 32 and 64. The same cards count at every size, so sizes do not add up.\n\nSource: `gputally_segments`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -805,7 +805,7 @@ data:
             ]
           },
           "gridPos": {
-            "h": 7,
+            "h": 9,
             "w": 24,
             "x": 0,
             "y": 2
@@ -840,7 +840,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"model\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"model\")",
+              "expr": "label_join((sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"model\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"model\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -851,7 +851,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -862,7 +862,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"2\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"2\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -873,7 +873,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"4\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"4\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -884,7 +884,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"8\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"8\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -895,7 +895,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"16\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"16\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -906,7 +906,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"32\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"32\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -917,7 +917,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"64\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=\"64\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, model) (group by(cluster, model) (sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"model\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -979,7 +979,7 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 9
+            "y": 11
           },
           "id": 3,
           "panels": [],
@@ -991,7 +991,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Segments of the chosen size: on all nodes, free, and unheld on nodes that are cordoned or not Ready. A segment is a whole group of full cards of one model: within a node for 1, 2, 4 and 8, within a topology domain for 16, 32 and 64. The same cards count at every size, so sizes do not add up.\n\nSource: ``.",
+          "description": "Segments of the chosen size: on all nodes, free, and unheld on nodes that are cordoned or not Ready. A segment is a whole group of full cards of one model: within a node for 1, 2, 4 and 8, within a topology domain for 16, 32 and 64. The same cards count at every size, so sizes do not add up.\n\nSource: `gputally_segments`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1055,6 +1055,21 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
@@ -1062,7 +1077,7 @@ data:
             "h": 8,
             "w": 12,
             "x": 0,
-            "y": 10
+            "y": 12
           },
           "id": 4,
           "options": {
@@ -1122,7 +1137,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Segments of the chosen size that would be free if a pool's workloads below its highest priority were preempted. Each pool is a scenario of its own, so they do not add up; a pool without such workloads is left out.\n\nSource: ``.",
+          "description": "Segments of the chosen size that would be free if a pool's workloads below its highest priority were preempted. Each pool is a scenario of its own, so they do not add up; a pool without such workloads is left out.\n\nSource: `gputally_pool_preemptible_segments`, `gputally_segments`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1156,6 +1171,21 @@ data:
                     "value": 50
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
@@ -1163,7 +1193,7 @@ data:
             "h": 8,
             "w": 12,
             "x": 12,
-            "y": 10
+            "y": 12
           },
           "id": 5,
           "options": {
@@ -1212,7 +1242,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Segments of the chosen size that would be free if a pool's workloads below its highest priority were preempted. Each pool is a scenario of its own, so they do not add up; a pool without such workloads is left out.\n\nSource: ``.",
+          "description": "Segments of the chosen size that would be free if a pool's workloads below its highest priority were preempted. Each pool is a scenario of its own, so they do not add up; a pool without such workloads is left out.\n\nSource: `gputally_pool_preemptible_segments`, `gputally_segments`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -1373,7 +1403,7 @@ data:
             "h": 6,
             "w": 24,
             "x": 0,
-            "y": 18
+            "y": 20
           },
           "id": 6,
           "maxDataPoints": 1000,
@@ -1401,7 +1431,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(sum by(cluster, pool, model) ((gputally_pool_preemptible_segments{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, model=~`${model:regex}`, size=~`${size:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"pool\", \"model\")",
+              "expr": "label_join((label_replace(label_join(sum by(cluster, pool, model) ((gputally_pool_preemptible_segments{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, model=~`${model:regex}`, size=~`${size:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"pool\", \"model\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1412,7 +1442,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, pool, model) (sum by(cluster, pool, model) ((gputally_pool_preemptible_segments{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, model=~`${model:regex}`, size=~`${size:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=~`${size:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, pool, model) (group by(cluster, pool, model) (sum by(cluster, pool, model) ((gputally_pool_preemptible_segments{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, model=~`${model:regex}`, size=~`${size:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"pool\", \"model\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, pool, model) (sum by(cluster, pool, model) ((gputally_pool_preemptible_segments{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, model=~`${model:regex}`, size=~`${size:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left() sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"free\", model=~`${model:regex}`, size=~`${size:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, pool, model) (group by(cluster, pool, model) (sum by(cluster, pool, model) ((gputally_pool_preemptible_segments{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, model=~`${model:regex}`, size=~`${size:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"pool\", \"model\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1466,7 +1496,7 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 24
+            "y": 26
           },
           "id": 7,
           "panels": [],
@@ -1478,7 +1508,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Free full cards that waiting work cannot use, because they are scattered, or because their node lacks CPU, memory or pod slots.\n\nSource: ``.",
+          "description": "Free full cards that waiting work cannot use, because they are scattered, or because their node lacks CPU, memory or pod slots.\n\nSource: `gputally_stranded_gpus`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -1608,7 +1638,7 @@ data:
             "h": 7,
             "w": 12,
             "x": 0,
-            "y": 25
+            "y": 27
           },
           "id": 8,
           "maxDataPoints": 1000,
@@ -1678,7 +1708,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Free full cards that waiting work cannot use, because they are scattered, or because their node lacks CPU, memory or pod slots.\n\nSource: ``.",
+          "description": "Free full cards that waiting work cannot use, because they are scattered, or because their node lacks CPU, memory or pod slots.\n\nSource: `gputally_stranded_gpus`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1699,13 +1729,29 @@ data:
               "noValue": "No data from gputally",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 7,
             "w": 12,
             "x": 12,
-            "y": 25
+            "y": 27
           },
           "id": 9,
           "options": {

@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: ``.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -115,7 +115,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -253,7 +253,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Σ share × the model's rate, in the chosen modes. Idle loss is what is held and quiet; free is what nobody holds; the total is every state.\n\nSource: ``.",
+          "description": "Σ share × the model's rate, in the chosen modes. Idle loss is what is held and quiet; free is what nobody holds; the total is every state.\n\nSource: `gputally_cost_dollars_per_hour`, `gputally_units`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -415,7 +415,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "What each project holds, with the free units that are dealt to its pools. Unused units are idle or free. No project is what no pool has a claim to.\n\nSource: ``.",
+          "description": "What each project holds, with the free units that are dealt to its pools. Unused units are idle or free. No project is what no pool has a claim to.\n\nSource: `gputally_cost_dollars_per_hour`, `gputally_gpus`, `gputally_units`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -684,7 +684,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"project_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"project\")",
+              "expr": "label_join((label_replace(label_join(sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"project_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"project\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -695,7 +695,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(project) group_left() sum by(project) ((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(project) (group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"project\"))",
+              "expr": "max by(row) (label_join(((group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(project) group_left() sum by(project) ((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(project) (group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"project\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -706,7 +706,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(project) group_left() sum by(project) ((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"idle|free\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(project) (group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"project\"))",
+              "expr": "max by(row) (label_join(((group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(project) group_left() sum by(project) ((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"idle|free\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(project) (group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"project\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -717,7 +717,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(project) group_left() sum by(project) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(project) (group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"project\"))",
+              "expr": "max by(row) (label_join(((group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(project) group_left() sum by(project) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(project) (group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"project\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -728,7 +728,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(project) group_left() sum by(project) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(project) (group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"project\"))",
+              "expr": "max by(row) (label_join(((group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(project) group_left() sum by(project) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(project) (group by(project) (sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"project\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -781,7 +781,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The idle units of each node and their price, whoever holds them. Under a project or pool filter, only the nodes on which those hold something idle.\n\nSource: ``.",
+          "description": "The idle units of each node and their price, whoever holds them. Under a project or pool filter, only the nodes on which those hold something idle.\n\nSource: `gputally_holding_gpus`, `gputally_node_cost_dollars_per_hour`, `gputally_node_ready`, `gputally_node_units`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -856,7 +856,7 @@ data:
                   },
                   {
                     "id": "custom.width",
-                    "value": 105
+                    "value": 120
                   }
                 ]
               },
@@ -1031,7 +1031,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join(((sum by(cluster, node, model, mode) ((gputally_node_cost_dollars_per_hour{cluster=~`${cluster:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"model\", \"mode\")",
+              "expr": "label_join(((sum by(cluster, node, model, mode) ((gputally_node_cost_dollars_per_hour{cluster=~`${cluster:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"model\", \"mode\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1042,7 +1042,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, node, model, mode) ((sum by(cluster, node, model, mode) ((gputally_node_cost_dollars_per_hour{cluster=~`${cluster:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, node, model, mode) group_left() sum by(cluster, node, model, mode) ((gputally_node_units{cluster=~`${cluster:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"model\", \"mode\"))",
+              "expr": "max by(row) (label_join((group by(cluster, node, model, mode) ((sum by(cluster, node, model, mode) ((gputally_node_cost_dollars_per_hour{cluster=~`${cluster:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, node, model, mode) group_left() sum by(cluster, node, model, mode) ((gputally_node_units{cluster=~`${cluster:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"model\", \"mode\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1095,7 +1095,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Every unit in the chosen status, with its holder and its price. Unused is idle or free; Allocated is held. The claim says why a free unit is dealt to a pool: only Dedicated and Guarantee are billed, since a ceiling is no reservation.\n\nSource: ``.",
+          "description": "Every unit in the chosen status, with its holder and its price. Unused is idle or free; Allocated is held. The claim says why a free unit is dealt to a pool: only Dedicated and Guarantee are billed, since a ceiling is no reservation.\n\nSource: `gputally_cost_dollars_per_hour`, `gputally_gpus`, `gputally_holding_gpus`, `gputally_units`, `gputally_workload_cost_dollars_per_hour`, `gputally_workload_gpus`, `gputally_workload_units`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -1244,7 +1244,7 @@ data:
                   },
                   {
                     "id": "custom.width",
-                    "value": 105
+                    "value": 120
                   }
                 ]
               },
@@ -1617,7 +1617,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_join(label_replace(label_join((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\"), \"workload_text\", \"\", \"workload\"), \"workload_text\", \"None\", \"workload\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"project_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"state\", \"mode\", \"model\", \"claim\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_join(label_replace(label_join((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\"), \"workload_text\", \"\", \"workload\"), \"workload_text\", \"None\", \"workload\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"project_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"state\", \"mode\", \"model\", \"claim\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1628,7 +1628,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, profile_text) (label_join((group by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, namespace, kind, workload, project, pool, state, mode, model) group_left(profile_text) label_replace(label_replace(label_join((topk by(cluster, namespace, kind, workload, project, pool, state, mode, model) (1, group by(cluster, namespace, kind, workload, project, pool, state, mode, model, profile) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"active|idle|unknown\", profile!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, state, mode, model) group_left(others) count_values without() (\"others\", (count by(cluster, namespace, kind, workload, project, pool, state, mode, model) (group by(cluster, namespace, kind, workload, project, pool, state, mode, model, profile) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"active|idle|unknown\", profile!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) - 1))), \"profile_text\", \"\\x1f\", \"profile\", \"others\"), \"profile_text\", \"${1} +${2}\", \"profile_text\", \"(?s)(.*)\\x1f(.*)\"), \"profile_text\", \"$1\", \"profile_text\", \"(?s)(.*) \\\\+0\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"state\", \"mode\", \"model\", \"claim\"))",
+              "expr": "max by(row, profile_text) (label_join((group by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, namespace, kind, workload, project, pool, state, mode, model) group_left(profile_text) label_replace(label_replace(label_join((topk by(cluster, namespace, kind, workload, project, pool, state, mode, model) (1, group by(cluster, namespace, kind, workload, project, pool, state, mode, model, profile) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"active|idle|unknown\", profile!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, state, mode, model) group_left(others) count_values without() (\"others\", (count by(cluster, namespace, kind, workload, project, pool, state, mode, model) (group by(cluster, namespace, kind, workload, project, pool, state, mode, model, profile) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"active|idle|unknown\", profile!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) - 1))), \"profile_text\", \"\\x1f\", \"profile\", \"others\"), \"profile_text\", \"${1} +${2}\", \"profile_text\", \"(?s)(.*)\\x1f(.*)\"), \"profile_text\", \"$1\", \"profile_text\", \"(?s)(.*) \\\\+0\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"state\", \"mode\", \"model\", \"claim\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1639,7 +1639,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) group_left() (sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) (group by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"state\", \"mode\", \"model\", \"claim\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) group_left() (sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) (group by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"state\", \"mode\", \"model\", \"claim\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1650,7 +1650,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) group_left() (sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) (group by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"state\", \"mode\", \"model\", \"claim\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) group_left() (sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) (group by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"state\", \"mode\", \"model\", \"claim\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1736,7 +1736,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Σ share × the model's rate, by state. Active: held, and busy at some time in the idle window. Idle: held and quiet for all of it. Unknown: held, and telemetry shows neither. Free: ready to be given out. Unavailable: unheld, on a node that is cordoned or not Ready, or withheld by the device plugin.\n\nSource: ``.",
+          "description": "Σ share × the model's rate, by state. Active: held, and busy at some time in the idle window. Idle: held and quiet for all of it. Unknown: held, and telemetry shows neither. Free: ready to be given out. Unavailable: unheld, on a node that is cordoned or not Ready, or withheld by the device plugin.\n\nSource: `gputally_cost_dollars_per_hour`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1832,6 +1832,21 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
@@ -1921,7 +1936,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The GPU-hours that workloads had held when they failed, counted at the moment of failure, beside those of all workloads that finished in the time range.\n\nSource: ``.",
+          "description": "The GPU-hours that workloads had held when they failed, counted at the moment of failure, beside those of all workloads that finished in the time range.\n\nSource: `gputally_finished_gpu_seconds_total`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -2183,7 +2198,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_join((((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, outcome=\"failed\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600) > 0), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"project_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"project\", \"pool\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_join((((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, outcome=\"failed\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600) > 0), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"project_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2194,7 +2209,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(project, pool) ((((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, outcome=\"failed\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600) > 0)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)), \"row\", \"/\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join((group by(project, pool) ((((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, outcome=\"failed\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600) > 0)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)), \"row\", \"/\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2205,7 +2220,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(project, pool) ((((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, outcome=\"failed\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600) > 0)) * on(project, pool) group_left() (((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, outcome=\"failed\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600) / ((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600))), \"row\", \"/\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join((group by(project, pool) ((((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, outcome=\"failed\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600) > 0)) * on(project, pool) group_left() (((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, outcome=\"failed\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600) / ((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600))), \"row\", \"/\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2260,7 +2275,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "GPUs and their cost per hour, summed over the time range at up to 1,000 moments. Time without data adds nothing. Free includes units that a pool is dealt under a ceiling, which `gputally chargeback` does not bill.\n\nSource: ``.",
+          "description": "GPUs and their cost per hour, summed over the time range at up to 1,000 moments. Time without data adds nothing. Free includes units that a pool is dealt under a ceiling, which `gputally chargeback` does not bill.\n\nSource: `gputally_cost_dollars_per_hour`, `gputally_gpus`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -2344,7 +2359,11 @@ data:
                   },
                   {
                     "id": "unit",
-                    "value": "locale"
+                    "value": "none"
+                  },
+                  {
+                    "id": "decimals",
+                    "value": 1
                   },
                   {
                     "id": "mappings",
@@ -2361,12 +2380,8 @@ data:
                     ]
                   },
                   {
-                    "id": "decimals",
-                    "value": 1
-                  },
-                  {
                     "id": "custom.width",
-                    "value": 90
+                    "value": 95
                   },
                   {
                     "id": "custom.footer.reducers",
@@ -2440,7 +2455,11 @@ data:
                   },
                   {
                     "id": "unit",
-                    "value": "locale"
+                    "value": "none"
+                  },
+                  {
+                    "id": "decimals",
+                    "value": 1
                   },
                   {
                     "id": "mappings",
@@ -2457,12 +2476,8 @@ data:
                     ]
                   },
                   {
-                    "id": "decimals",
-                    "value": 1
-                  },
-                  {
                     "id": "custom.width",
-                    "value": 90
+                    "value": 95
                   },
                   {
                     "id": "custom.footer.reducers",
@@ -2536,7 +2551,11 @@ data:
                   },
                   {
                     "id": "unit",
-                    "value": "locale"
+                    "value": "none"
+                  },
+                  {
+                    "id": "decimals",
+                    "value": 1
                   },
                   {
                     "id": "mappings",
@@ -2553,12 +2572,8 @@ data:
                     ]
                   },
                   {
-                    "id": "decimals",
-                    "value": 1
-                  },
-                  {
                     "id": "custom.width",
-                    "value": 91
+                    "value": 95
                   },
                   {
                     "id": "custom.footer.reducers",
@@ -2632,7 +2647,11 @@ data:
                   },
                   {
                     "id": "unit",
-                    "value": "locale"
+                    "value": "none"
+                  },
+                  {
+                    "id": "decimals",
+                    "value": 1
                   },
                   {
                     "id": "mappings",
@@ -2649,12 +2668,8 @@ data:
                     ]
                   },
                   {
-                    "id": "decimals",
-                    "value": 1
-                  },
-                  {
                     "id": "custom.width",
-                    "value": 90
+                    "value": 95
                   },
                   {
                     "id": "custom.footer.reducers",
@@ -2728,7 +2743,11 @@ data:
                   },
                   {
                     "id": "unit",
-                    "value": "locale"
+                    "value": "none"
+                  },
+                  {
+                    "id": "decimals",
+                    "value": 1
                   },
                   {
                     "id": "mappings",
@@ -2743,10 +2762,6 @@ data:
                         "type": "special"
                       }
                     ]
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
                   },
                   {
                     "id": "custom.width",
@@ -2922,7 +2937,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_join(((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"project_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"project\", \"pool\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_join(((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"project_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2933,7 +2948,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2944,7 +2959,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2955,7 +2970,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2966,7 +2981,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2977,7 +2992,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2988,7 +3003,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2999,7 +3014,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"free\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"free\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3010,7 +3025,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"free\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"free\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3021,7 +3036,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3032,7 +3047,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join(((group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * on(project, pool) group_left() ((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) or on(project, pool) (group by(project, pool) (((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600)) * 0)), \"row\", \"/\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3116,7 +3131,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The rate for one card of each model in the fleet. A built-in rate is a cloud instance's on-demand price ÷ its GPUs. A model on the default rate has no known price, so its dollars are a guess: give it one with --prices.file.\n\nSource: ``.",
+          "description": "The rate for one card of each model in the fleet. A built-in rate is a cloud instance's on-demand price ÷ its GPUs. A model on the default rate has no known price, so its dollars are a guess: give it one with --prices.file.\n\nSource: `gputally_price_dollars_per_hour`, `gputally_price_info`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -3203,7 +3218,7 @@ data:
                             "text": "Built in"
                           },
                           "default": {
-                            "color": "#E0B400",
+                            "color": "#B39200",
                             "text": "Default: no known price"
                           },
                           "file": {
@@ -3320,7 +3335,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((max by(cluster, model, basis) ((gputally_price_dollars_per_hour{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"model\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"model\")",
+              "expr": "label_join((max by(cluster, model, basis) ((gputally_price_dollars_per_hour{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"model\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"model\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3331,7 +3346,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, reference) (label_join((group by(cluster, model) (max by(cluster, model, basis) ((gputally_price_dollars_per_hour{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left(reference) group by(cluster, model, reference, calculation) ((gputally_price_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"model\"))",
+              "expr": "max by(row, reference) (label_join((group by(cluster, model) (max by(cluster, model, basis) ((gputally_price_dollars_per_hour{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left(reference) group by(cluster, model, reference, calculation) ((gputally_price_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"model\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3342,7 +3357,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, calculation) (label_join((group by(cluster, model) (max by(cluster, model, basis) ((gputally_price_dollars_per_hour{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left(calculation) group by(cluster, model, reference, calculation) ((gputally_price_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"model\"))",
+              "expr": "max by(row, calculation) (label_join((group by(cluster, model) (max by(cluster, model, basis) ((gputally_price_dollars_per_hour{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, model) group_left(calculation) group by(cluster, model, reference, calculation) ((gputally_price_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"model\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,

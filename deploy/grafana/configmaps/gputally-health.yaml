@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: ``.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -115,7 +115,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -253,7 +253,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Critical and Warning come from findings. Otherwise a held card goes by its mean activity over the idle window, from Excellent (busy and cool) through Good and Bad to Poor (almost nothing); a card that nobody holds is Good, and one without usable telemetry Unknown. Under a project or pool filter, only the nodes on which those hold something.\n\nSource: ``.",
+          "description": "Critical and Warning come from findings. Otherwise a held card goes by its mean activity over the idle window, from Excellent (busy and cool) through Good and Bad to Poor (almost nothing); a card that nobody holds is Good, and one without usable telemetry Unknown. Under a project or pool filter, only the nodes on which those hold something.\n\nSource: `gputally_gpu_health_level`, `gputally_holding_gpus`, `gputally_node_ready`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -318,7 +318,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -487,7 +487,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "What is wrong with each card, the worst first. A caution changes no health level. Under a project or pool filter, only the nodes on which those hold something.\n\nSource: ``.",
+          "description": "What is wrong with each card, the worst first. A caution changes no health level. Under a project or pool filter, only the nodes on which those hold something.\n\nSource: `gputally_gpu_finding`, `gputally_holding_gpus`, `gputally_node_ready`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -609,7 +609,7 @@ data:
                   },
                   {
                     "id": "custom.width",
-                    "value": 105
+                    "value": 120
                   }
                 ]
               },
@@ -655,7 +655,7 @@ data:
                       {
                         "options": {
                           "1": {
-                            "color": "#E0B400",
+                            "color": "#B39200",
                             "text": "Caution"
                           },
                           "2": {
@@ -856,49 +856,6 @@ data:
                     "value": "–"
                   },
                   {
-                    "id": "mappings",
-                    "value": [
-                      {
-                        "options": {
-                          "ecc_corrected": {
-                            "text": "The memory is wearing: run dcgmi diag -r 3 at the next maintenance."
-                          },
-                          "ecc_uncorrected": {
-                            "text": "Results may be corrupt: drain the node, reset the card, and replace it if errors return."
-                          },
-                          "hw_slowdown": {
-                            "text": "The hardware has cut its clocks: check cooling and power with nvidia-smi -q -d PERFORMANCE."
-                          },
-                          "memory_full": {
-                            "text": "The job may run out of memory: lower its batch size, unless it reserves memory on purpose."
-                          },
-                          "power_brake": {
-                            "text": "The server is braking the card: check its power supplies and their feeds."
-                          },
-                          "power_limited": {
-                            "text": "Normal under full load; raise the power limit if it was lowered by mistake."
-                          },
-                          "row_remap": {
-                            "text": "Drain the node and reset the card to finish a pending remap; replace the card if a remap failed."
-                          },
-                          "temperature": {
-                            "text": "Check the fans, the airflow and the inlet temperature; drain the node if it stays hot."
-                          },
-                          "thermal_throttle": {
-                            "text": "The card slows down to shed heat: check its cooling, and drain the node if the hardware throttles."
-                          },
-                          "unowned_activity": {
-                            "text": "Something computes without asking Kubernetes for the card: find it with nvidia-smi on the node."
-                          },
-                          "xid": {
-                            "text": "Look the code up in the XID catalogue of NVIDIA. If it is critical, drain and reboot the node; a caution is a fault of the job."
-                          }
-                        },
-                        "type": "value"
-                      }
-                    ]
-                  },
-                  {
                     "id": "custom.wrapText",
                     "value": true
                   },
@@ -943,7 +900,7 @@ data:
             ]
           },
           "gridPos": {
-            "h": 8,
+            "h": 9,
             "w": 24,
             "x": 0,
             "y": 5
@@ -974,7 +931,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_join(label_replace(label_join(((((group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"critical\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 3) or (group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"warning\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 2)) or (group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"caution\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 1)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\"), \"advice\", \"\", \"finding\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"finding\", \"severity\", \"code\")",
+              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(((((group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"critical\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 3) or (group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"warning\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 2)) or (group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"caution\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 1)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\"), \"advice\", \"Check the fans, the airflow and the inlet temperature; drain the node if it stays hot.\", \"finding\", \"temperature\"), \"advice\", \"The card slows down to shed heat: check its cooling, and drain the node if the hardware throttles.\", \"finding\", \"thermal_throttle\"), \"advice\", \"The server is braking the card: check its power supplies and their feeds.\", \"finding\", \"power_brake\"), \"advice\", \"The hardware has cut its clocks: check cooling and power with nvidia-smi -q -d PERFORMANCE.\", \"finding\", \"hw_slowdown\"), \"advice\", \"Normal under full load; raise the power limit if it was lowered by mistake.\", \"finding\", \"power_limited\"), \"advice\", \"The job may run out of memory: lower its batch size, unless it reserves memory on purpose.\", \"finding\", \"memory_full\"), \"advice\", \"The memory is wearing: run dcgmi diag -r 3 at the next maintenance.\", \"finding\", \"ecc_corrected\"), \"advice\", \"Results may be corrupt: drain the node, reset the card, and replace it if errors return.\", \"finding\", \"ecc_uncorrected\"), \"advice\", \"Drain the node and reset the card to finish a pending remap; replace the card if a remap failed.\", \"finding\", \"row_remap\"), \"advice\", \"Look the code up in the XID catalogue of NVIDIA. If it is critical, drain and reboot the node; a caution is a fault of the job.\", \"finding\", \"xid\"), \"advice\", \"Something computes without asking Kubernetes for the card: find it with nvidia-smi on the node.\", \"finding\", \"unowned_activity\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"finding\", \"severity\", \"code\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -985,7 +942,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, workload_text, namespace, kind, workload) (label_join((group by(cluster, node, gpu, finding, severity, code) (((((group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"critical\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 3) or (group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"warning\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 2)) or (group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"caution\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 1)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, node, gpu) group_left(workload_text, namespace, kind, workload) (topk by(cluster, node, gpu, workload) (1, group by(cluster, node, gpu, namespace, kind, workload) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu, workload) group_left(workload_text) label_replace(label_replace(label_join((topk by(cluster, node, gpu) (1, group by(cluster, node, gpu, workload) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left(others) count_values without() (\"others\", (count by(cluster, node, gpu) (group by(cluster, node, gpu, workload) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) - 1))), \"workload_text\", \"\\x1f\", \"workload\", \"others\"), \"workload_text\", \"${1} +${2}\", \"workload_text\", \"(?s)(.*)\\x1f(.*)\"), \"workload_text\", \"$1\", \"workload_text\", \"(?s)(.*) \\\\+0\"))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"finding\", \"severity\", \"code\"))",
+              "expr": "max by(row, workload_text, namespace, kind, workload) (label_join((group by(cluster, node, gpu, finding, severity, code) (((((group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"critical\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 3) or (group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"warning\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 2)) or (group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"caution\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 1)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, node, gpu) group_left(workload_text, namespace, kind, workload) (topk by(cluster, node, gpu, workload) (1, group by(cluster, node, gpu, namespace, kind, workload) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu, workload) group_left(workload_text) label_replace(label_replace(label_join((topk by(cluster, node, gpu) (1, group by(cluster, node, gpu, workload) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left(others) count_values without() (\"others\", (count by(cluster, node, gpu) (group by(cluster, node, gpu, workload) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) - 1))), \"workload_text\", \"\\x1f\", \"workload\", \"others\"), \"workload_text\", \"${1} +${2}\", \"workload_text\", \"(?s)(.*)\\x1f(.*)\"), \"workload_text\", \"$1\", \"workload_text\", \"(?s)(.*) \\\\+0\"))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"finding\", \"severity\", \"code\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1055,7 +1012,7 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 13
+            "y": 14
           },
           "id": 4,
           "panels": [],
@@ -1067,7 +1024,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The latest readings of the cards chosen under Node and Card.\n\nSource: ``.",
+          "description": "The latest readings of the cards chosen under Node and Card.\n\nSource: `gputally_gpu_activity_ratio`, `gputally_gpu_health_level`, `gputally_gpu_info`, `gputally_gpu_memory_total_bytes`, `gputally_gpu_memory_used_bytes`, `gputally_gpu_power_limit_watts`, `gputally_gpu_power_watts`, `gputally_gpu_temperature_celsius`, `gputally_holding_gpus`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -1156,11 +1113,7 @@ data:
                   },
                   {
                     "id": "custom.width",
-                    "value": 105
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 105
+                    "value": 120
                   }
                 ]
               },
@@ -1263,7 +1216,7 @@ data:
                             "text": "Good"
                           },
                           "3": {
-                            "color": "#E0B400",
+                            "color": "#B39200",
                             "text": "Bad"
                           },
                           "4": {
@@ -1594,7 +1547,7 @@ data:
                           "value": null
                         },
                         {
-                          "color": "#E0B400",
+                          "color": "#B39200",
                           "value": 80
                         },
                         {
@@ -1733,10 +1686,10 @@ data:
             ]
           },
           "gridPos": {
-            "h": 9,
+            "h": 10,
             "w": 24,
             "x": 0,
-            "y": 14
+            "y": 15
           },
           "id": 5,
           "maxDataPoints": 1000,
@@ -1768,7 +1721,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"gpu_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\")",
+              "expr": "label_join((label_replace(label_join(group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"gpu_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1779,7 +1732,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_health_level{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\"))",
+              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_health_level{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1790,7 +1743,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, workload_text, namespace, kind, workload) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left(workload_text, namespace, kind, workload) (topk by(cluster, node, gpu, workload) (1, group by(cluster, node, gpu, namespace, kind, workload) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu, workload) group_left(workload_text) label_replace(label_replace(label_join((topk by(cluster, node, gpu) (1, group by(cluster, node, gpu, workload) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left(others) count_values without() (\"others\", (count by(cluster, node, gpu) (group by(cluster, node, gpu, workload) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) - 1))), \"workload_text\", \"\\x1f\", \"workload\", \"others\"), \"workload_text\", \"${1} +${2}\", \"workload_text\", \"(?s)(.*)\\x1f(.*)\"), \"workload_text\", \"$1\", \"workload_text\", \"(?s)(.*) \\\\+0\"))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\"))",
+              "expr": "max by(row, workload_text, namespace, kind, workload) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left(workload_text, namespace, kind, workload) (topk by(cluster, node, gpu, workload) (1, group by(cluster, node, gpu, namespace, kind, workload) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu, workload) group_left(workload_text) label_replace(label_replace(label_join((topk by(cluster, node, gpu) (1, group by(cluster, node, gpu, workload) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left(others) count_values without() (\"others\", (count by(cluster, node, gpu) (group by(cluster, node, gpu, workload) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) - 1))), \"workload_text\", \"\\x1f\", \"workload\", \"others\"), \"workload_text\", \"${1} +${2}\", \"workload_text\", \"(?s)(.*)\\x1f(.*)\"), \"workload_text\", \"$1\", \"workload_text\", \"(?s)(.*) \\\\+0\"))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1801,7 +1754,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, pool_text) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left(pool_text) label_replace(label_replace(label_join((topk by(cluster, node, gpu) (1, group by(cluster, node, gpu, pool) (label_replace((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\", node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"pool\", \"No GPU pool\", \"pool\", \"\"))) * on(cluster, node, gpu) group_left(others) count_values without() (\"others\", (count by(cluster, node, gpu) (group by(cluster, node, gpu, pool) (label_replace((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\", node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"pool\", \"No GPU pool\", \"pool\", \"\"))) - 1))), \"pool_text\", \"\\x1f\", \"pool\", \"others\"), \"pool_text\", \"${1} +${2}\", \"pool_text\", \"(?s)(.*)\\x1f(.*)\"), \"pool_text\", \"$1\", \"pool_text\", \"(?s)(.*) \\\\+0\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\"))",
+              "expr": "max by(row, pool_text) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left(pool_text) label_replace(label_replace(label_join((topk by(cluster, node, gpu) (1, group by(cluster, node, gpu, pool) (label_replace((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\", node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"pool\", \"No GPU pool\", \"pool\", \"\"))) * on(cluster, node, gpu) group_left(others) count_values without() (\"others\", (count by(cluster, node, gpu) (group by(cluster, node, gpu, pool) (label_replace((gputally_holding_gpus{cluster=~`${cluster:regex}`, state=~\"active|idle|unknown\", node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"pool\", \"No GPU pool\", \"pool\", \"\"))) - 1))), \"pool_text\", \"\\x1f\", \"pool\", \"others\"), \"pool_text\", \"${1} +${2}\", \"pool_text\", \"(?s)(.*)\\x1f(.*)\"), \"pool_text\", \"$1\", \"pool_text\", \"(?s)(.*) \\\\+0\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1812,7 +1765,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_activity_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\"))",
+              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_activity_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1823,7 +1776,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_memory_used_bytes{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\"))",
+              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_memory_used_bytes{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1834,7 +1787,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\"))",
+              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1845,7 +1798,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_temperature_celsius{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\"))",
+              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_temperature_celsius{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1856,7 +1809,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_power_watts{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\"))",
+              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_power_watts{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1867,7 +1820,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_power_limit_watts{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\"))",
+              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_power_limit_watts{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1944,7 +1897,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The temperature of the whole card. The dashed lines are the default limits for a caution, a warning and a critical finding.\n\nSource: ``.",
+          "description": "The temperature of the whole card. The dashed lines are the default limits for a caution, a warning and a critical finding.\n\nSource: `gputally_gpu_temperature_celsius`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1959,7 +1912,6 @@ data:
                   "mode": "dashed"
                 }
               },
-              "min": 0,
               "noValue": "No such reading in this time range",
               "thresholds": {
                 "mode": "absolute",
@@ -1969,7 +1921,7 @@ data:
                     "value": null
                   },
                   {
-                    "color": "#E0B400",
+                    "color": "#B39200",
                     "value": 80
                   },
                   {
@@ -1984,13 +1936,29 @@ data:
               },
               "unit": "celsius"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 7,
             "w": 8,
             "x": 0,
-            "y": 23
+            "y": 25
           },
           "id": 6,
           "options": {
@@ -2028,7 +1996,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The power that a card draws and, dashed, the lowest limit of these cards, where the exporter reports it.\n\nSource: ``.",
+          "description": "The power that a card draws and, dashed, the lowest limit of these cards, where the exporter reports it.\n\nSource: `gputally_gpu_power_limit_watts`, `gputally_gpu_power_watts`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2068,6 +2036,21 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
@@ -2075,7 +2058,7 @@ data:
             "h": 7,
             "w": 8,
             "x": 8,
-            "y": 23
+            "y": 25
           },
           "id": 7,
           "options": {
@@ -2124,7 +2107,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The clock of the streaming multiprocessors. It drops when a card is throttled, and when it has nothing to do.\n\nSource: ``.",
+          "description": "The clock of the streaming multiprocessors. It drops when a card is throttled, and when it has nothing to do.\n\nSource: `gputally_gpu_sm_clock_hertz`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2139,13 +2122,29 @@ data:
               "noValue": "No such reading in this time range",
               "unit": "hertz"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 7,
             "w": 8,
             "x": 16,
-            "y": 23
+            "y": 25
           },
           "id": 8,
           "options": {
@@ -2183,14 +2182,13 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "When a card was slowed by heat, a power brake or its power limit. None can also mean that the exporter does not report it.\n\nSource: ``.",
+          "description": "When a card was slowed by heat, a power brake or its power limit. None can also mean that the exporter does not report it.\n\nSource: `gputally_gpu_finding`.",
           "fieldConfig": {
             "defaults": {
               "color": {
                 "mode": "palette-classic"
               },
               "custom": {
-                "axisPlacement": "hidden",
                 "axisSoftMax": 1,
                 "drawStyle": "line",
                 "fillOpacity": 70,
@@ -2206,13 +2204,48 @@ data:
               "noValue": "No data from gputally",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byFrameRefID",
+                  "options": "A"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#B5317F",
+                      "mode": "shades"
+                    }
+                  },
+                  {
+                    "id": "custom.axisPlacement",
+                    "value": "hidden"
+                  }
+                ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 0,
-            "y": 30
+            "y": 32
           },
           "id": 9,
           "options": {
@@ -2250,14 +2283,13 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "When an XID error of the driver stood as a finding, with its code. None can also mean that the exporter does not report it.\n\nSource: ``.",
+          "description": "When an XID error of the driver stood as a finding, with its code. None can also mean that the exporter does not report it.\n\nSource: `gputally_gpu_finding`.",
           "fieldConfig": {
             "defaults": {
               "color": {
                 "mode": "palette-classic"
               },
               "custom": {
-                "axisPlacement": "hidden",
                 "axisSoftMax": 1,
                 "drawStyle": "line",
                 "fillOpacity": 70,
@@ -2273,13 +2305,48 @@ data:
               "noValue": "No data from gputally",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byFrameRefID",
+                  "options": "A"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#B5317F",
+                      "mode": "shades"
+                    }
+                  },
+                  {
+                    "id": "custom.axisPlacement",
+                    "value": "hidden"
+                  }
+                ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 6,
-            "y": 30
+            "y": 32
           },
           "id": 10,
           "options": {
@@ -2317,7 +2384,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Memory errors in a card's life. The dashed line is where corrected ones become a warning. None can also mean that the exporter does not report them.\n\nSource: ``.",
+          "description": "Memory errors in a card's life. The dashed line is where corrected ones become a warning. None can also mean that the exporter does not report them.\n\nSource: `gputally_gpu_ecc_errors`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2349,13 +2416,29 @@ data:
               },
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 12,
-            "y": 30
+            "y": 32
           },
           "id": 11,
           "options": {
@@ -2377,7 +2460,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(max by(name) (label_replace(label_join(max by(cluster, node, gpu, error) ((gputally_gpu_ecc_errors{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"name\", \"\\x1f\", \"cluster\", \"gpu\", \"error\"), \"name\", \"${1} G${2} ${3}\", \"name\", \"(?s)(.*)\\x1f(.*)\\x1f(.*)\")) or on() label_replace((group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0), \"name\", \"None\", \"\", \"\"))",
+              "expr": "(max by(name) (label_replace(label_join((gputally_gpu_ecc_errors{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"name\", \"\\x1f\", \"cluster\", \"gpu\", \"error\"), \"name\", \"${1} G${2} ${3}\", \"name\", \"(?s)(.*)\\x1f(.*)\\x1f(.*)\")) or on() label_replace((group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0), \"name\", \"None\", \"\", \"\"))",
               "instant": false,
               "legendFormat": "{{name}}",
               "range": true,
@@ -2393,7 +2476,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Memory rows that a card has replaced after errors. None can also mean that the exporter does not report them.\n\nSource: ``.",
+          "description": "Memory rows that a card has replaced after errors. None can also mean that the exporter does not report them.\n\nSource: `gputally_gpu_remapped_rows`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2408,13 +2491,29 @@ data:
               "noValue": "No data from gputally",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 18,
-            "y": 30
+            "y": 32
           },
           "id": 12,
           "options": {
@@ -2436,7 +2535,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(max by(name) (label_replace(label_join(max by(cluster, node, gpu, error) ((gputally_gpu_remapped_rows{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"name\", \"\\x1f\", \"cluster\", \"gpu\", \"error\"), \"name\", \"${1} G${2} ${3}\", \"name\", \"(?s)(.*)\\x1f(.*)\\x1f(.*)\")) or on() label_replace((group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0), \"name\", \"None\", \"\", \"\"))",
+              "expr": "(max by(name) (label_replace(label_join((gputally_gpu_remapped_rows{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"name\", \"\\x1f\", \"cluster\", \"gpu\", \"error\"), \"name\", \"${1} G${2} ${3}\", \"name\", \"(?s)(.*)\\x1f(.*)\\x1f(.*)\")) or on() label_replace((group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0), \"name\", \"None\", \"\", \"\"))",
               "instant": false,
               "legendFormat": "{{name}}",
               "range": true,
@@ -2453,7 +2552,7 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 36
+            "y": 38
           },
           "id": 13,
           "panels": [],
@@ -2465,7 +2564,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "A row per node, the one with the worst card first. Click a card to see it above. Critical and Warning come from findings. Otherwise a held card goes by its mean activity over the idle window, from Excellent (busy and cool) through Good and Bad to Poor (almost nothing); a card that nobody holds is Good, and one without usable telemetry Unknown. Under a project or pool filter, only the nodes on which those hold something.\n\nSource: ``.",
+          "description": "A row per node, the one with the worst card first. Click a card to see it above. Critical and Warning come from findings. Otherwise a held card goes by its mean activity over the idle window, from Excellent (busy and cool) through Good and Bad to Poor (almost nothing); a card that nobody holds is Good, and one without usable telemetry Unknown. Under a project or pool filter, only the nodes on which those hold something.\n\nSource: `gputally_gpu_health_level`, `gputally_holding_gpus`, `gputally_node_ready`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -2540,7 +2639,7 @@ data:
                   },
                   {
                     "id": "custom.width",
-                    "value": 105
+                    "value": 120
                   }
                 ]
               },
@@ -2580,7 +2679,7 @@ data:
                             "text": "Good"
                           },
                           "3": {
-                            "color": "#E0B400",
+                            "color": "#B39200",
                             "text": "Bad"
                           },
                           "4": {
@@ -2654,7 +2753,7 @@ data:
                             "text": "Good"
                           },
                           "3": {
-                            "color": "#E0B400",
+                            "color": "#B39200",
                             "text": "Bad"
                           },
                           "4": {
@@ -2881,10 +2980,10 @@ data:
             ]
           },
           "gridPos": {
-            "h": 18,
-            "w": 17,
+            "h": 21,
+            "w": 18,
             "x": 0,
-            "y": 37
+            "y": 39
           },
           "id": 14,
           "maxDataPoints": 1000,
@@ -2912,7 +3011,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((((max by(cluster, node) ((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(model) group by(cluster, node, model) (topk by(cluster, node) (1, (gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\")",
+              "expr": "label_join((((max by(cluster, node) ((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(model) group by(cluster, node, model) (topk by(cluster, node) (1, (gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2923,7 +3022,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, gpu) (label_join(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((max by(cluster, node) ((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(model) group by(cluster, node, model) (topk by(cluster, node) (1, (gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"row\", \"/\", \"cluster\", \"node\"))",
+              "expr": "max by(row, gpu) (label_join(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((max by(cluster, node) ((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(model) group by(cluster, node, model) (topk by(cluster, node) (1, (gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"row\", \"/\", \"cluster\", \"node\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3025,7 +3124,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "GPU nodes that are not Ready, send no telemetry, or no longer show a card that they should have. Under a project or pool filter, only the nodes on which those hold something.\n\nSource: ``.",
+          "description": "GPU nodes that are not Ready, send no telemetry, or no longer show a card that they should have. Under a project or pool filter, only the nodes on which those hold something.\n\nSource: `gputally_holding_gpus`, `gputally_node_missing_gpus`, `gputally_node_ready`, `gputally_node_telemetry_up`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -3107,10 +3206,10 @@ data:
             ]
           },
           "gridPos": {
-            "h": 18,
-            "w": 7,
-            "x": 17,
-            "y": 37
+            "h": 21,
+            "w": 6,
+            "x": 18,
+            "y": 39
           },
           "id": 15,
           "maxDataPoints": 1000,

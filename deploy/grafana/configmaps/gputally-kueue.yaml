@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: ``.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -115,7 +115,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -266,7 +266,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The version of Kueue that runs in each cluster.\n\nSource: ``.",
+          "description": "The version of Kueue that runs in each cluster.\n\nSource: `kueue_build_info`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -279,8 +279,8 @@ data:
             "overrides": []
           },
           "gridPos": {
-            "h": 6,
-            "w": 4,
+            "h": 2,
+            "w": 24,
             "x": 0,
             "y": 3
           },
@@ -313,7 +313,7 @@ data:
               },
               "expr": "group by(cluster, git_version) (kueue_build_info{cluster=~`${cluster:regex}`})",
               "instant": true,
-              "legendFormat": "{{cluster}} {{git_version}}",
+              "legendFormat": "{{cluster}} Kueue {{git_version}}",
               "range": false,
               "refId": "A"
             }
@@ -327,7 +327,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Scheduling cycles; one is a success if it admits at least one workload. It is the counter's rate, per minute.\n\nSource: ``.",
+          "description": "Scheduling cycles; one is a success if it admits at least one workload. It is the counter's rate, per minute.\n\nSource: `kueue_admission_attempts_total`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -342,13 +342,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "suffix:/min"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
-            "w": 10,
-            "x": 4,
-            "y": 3
+            "w": 12,
+            "x": 0,
+            "y": 5
           },
           "id": 4,
           "options": {
@@ -386,7 +402,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How long a scheduling cycle takes. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: ``.",
+          "description": "How long a scheduling cycle takes. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: `kueue_admission_attempt_duration_seconds_bucket`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -426,7 +442,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -446,14 +462,29 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
           "gridPos": {
             "h": 6,
-            "w": 10,
-            "x": 14,
-            "y": 3
+            "w": 12,
+            "x": 12,
+            "y": 5
           },
           "id": 5,
           "options": {
@@ -514,7 +545,7 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 9
+            "y": 11
           },
           "id": 6,
           "panels": [],
@@ -526,7 +557,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Each ClusterQueue's quota of the chosen resource, summed over flavors, with what is reserved and what admitted workloads use. Kueue exports quotas only with metrics.enableClusterQueueResources.\n\nSource: ``.",
+          "description": "Each ClusterQueue's quota of the chosen resource, summed over flavors, with what is reserved and what admitted workloads use. Kueue exports quotas only with metrics.enableClusterQueueResources.\n\nSource: `gputally_pool_info`, `kueue_cluster_queue_borrowing_limit`, `kueue_cluster_queue_lending_limit`, `kueue_cluster_queue_nominal_quota`, `kueue_cluster_queue_resource_reservation`, `kueue_cluster_queue_resource_usage`, `kueue_cluster_queue_status`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -626,7 +657,7 @@ data:
                             "text": "Pending"
                           },
                           "terminating": {
-                            "color": "#E0B400",
+                            "color": "#B39200",
                             "text": "Terminating"
                           }
                         },
@@ -844,7 +875,7 @@ data:
             "h": 6,
             "w": 24,
             "x": 0,
-            "y": 10
+            "y": 12
           },
           "id": 7,
           "maxDataPoints": 1000,
@@ -876,7 +907,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join(label_join(topk by(cluster, cluster_queue) (1, (max by(cluster, cluster_queue, status) ((kueue_cluster_queue_status{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))) == 1)), \"pool\", \"\", \"cluster_queue\"), \"row\", \"/\", \"cluster\", \"cluster_queue\", \"pool\")",
+              "expr": "label_join(label_join(topk by(cluster, cluster_queue) (1, (max by(cluster, cluster_queue, status) ((kueue_cluster_queue_status{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))) == 1)), \"pool\", \"\", \"cluster_queue\"), \"row\", \"/\", \"cluster\", \"cluster_queue\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -887,7 +918,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, cluster_queue, pool) (label_join(topk by(cluster, cluster_queue) (1, (max by(cluster, cluster_queue, status) ((kueue_cluster_queue_status{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))) == 1)), \"pool\", \"\", \"cluster_queue\")) * on(cluster, cluster_queue) group_left() sum by(cluster, cluster_queue) (max by(cluster, cluster_queue, flavor) ((kueue_cluster_queue_nominal_quota{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`, resource=~`${resource:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))))), \"row\", \"/\", \"cluster\", \"cluster_queue\", \"pool\"))",
+              "expr": "max by(row) (label_join((group by(cluster, cluster_queue, pool) (label_join(topk by(cluster, cluster_queue) (1, (max by(cluster, cluster_queue, status) ((kueue_cluster_queue_status{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))) == 1)), \"pool\", \"\", \"cluster_queue\")) * on(cluster, cluster_queue) group_left() sum by(cluster, cluster_queue) (max by(cluster, cluster_queue, flavor) ((kueue_cluster_queue_nominal_quota{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`, resource=~`${resource:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))))), \"row\", \"/\", \"cluster\", \"cluster_queue\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -898,7 +929,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, cluster_queue, pool) (label_join(topk by(cluster, cluster_queue) (1, (max by(cluster, cluster_queue, status) ((kueue_cluster_queue_status{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))) == 1)), \"pool\", \"\", \"cluster_queue\")) * on(cluster, cluster_queue) group_left() sum by(cluster, cluster_queue) (max by(cluster, cluster_queue, flavor) ((kueue_cluster_queue_borrowing_limit{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`, resource=~`${resource:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))))), \"row\", \"/\", \"cluster\", \"cluster_queue\", \"pool\"))",
+              "expr": "max by(row) (label_join((group by(cluster, cluster_queue, pool) (label_join(topk by(cluster, cluster_queue) (1, (max by(cluster, cluster_queue, status) ((kueue_cluster_queue_status{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))) == 1)), \"pool\", \"\", \"cluster_queue\")) * on(cluster, cluster_queue) group_left() sum by(cluster, cluster_queue) (max by(cluster, cluster_queue, flavor) ((kueue_cluster_queue_borrowing_limit{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`, resource=~`${resource:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))))), \"row\", \"/\", \"cluster\", \"cluster_queue\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -909,7 +940,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, cluster_queue, pool) (label_join(topk by(cluster, cluster_queue) (1, (max by(cluster, cluster_queue, status) ((kueue_cluster_queue_status{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))) == 1)), \"pool\", \"\", \"cluster_queue\")) * on(cluster, cluster_queue) group_left() sum by(cluster, cluster_queue) (max by(cluster, cluster_queue, flavor) ((kueue_cluster_queue_lending_limit{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`, resource=~`${resource:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))))), \"row\", \"/\", \"cluster\", \"cluster_queue\", \"pool\"))",
+              "expr": "max by(row) (label_join((group by(cluster, cluster_queue, pool) (label_join(topk by(cluster, cluster_queue) (1, (max by(cluster, cluster_queue, status) ((kueue_cluster_queue_status{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))) == 1)), \"pool\", \"\", \"cluster_queue\")) * on(cluster, cluster_queue) group_left() sum by(cluster, cluster_queue) (max by(cluster, cluster_queue, flavor) ((kueue_cluster_queue_lending_limit{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`, resource=~`${resource:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))))), \"row\", \"/\", \"cluster\", \"cluster_queue\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -920,7 +951,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, cluster_queue, pool) (label_join(topk by(cluster, cluster_queue) (1, (max by(cluster, cluster_queue, status) ((kueue_cluster_queue_status{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))) == 1)), \"pool\", \"\", \"cluster_queue\")) * on(cluster, cluster_queue) group_left() sum by(cluster, cluster_queue) (max by(cluster, cluster_queue, flavor) ((kueue_cluster_queue_resource_reservation{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`, resource=~`${resource:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))))), \"row\", \"/\", \"cluster\", \"cluster_queue\", \"pool\"))",
+              "expr": "max by(row) (label_join((group by(cluster, cluster_queue, pool) (label_join(topk by(cluster, cluster_queue) (1, (max by(cluster, cluster_queue, status) ((kueue_cluster_queue_status{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))) == 1)), \"pool\", \"\", \"cluster_queue\")) * on(cluster, cluster_queue) group_left() sum by(cluster, cluster_queue) (max by(cluster, cluster_queue, flavor) ((kueue_cluster_queue_resource_reservation{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`, resource=~`${resource:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))))), \"row\", \"/\", \"cluster\", \"cluster_queue\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -931,7 +962,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, cluster_queue, pool) (label_join(topk by(cluster, cluster_queue) (1, (max by(cluster, cluster_queue, status) ((kueue_cluster_queue_status{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))) == 1)), \"pool\", \"\", \"cluster_queue\")) * on(cluster, cluster_queue) group_left() sum by(cluster, cluster_queue) (max by(cluster, cluster_queue, flavor) ((kueue_cluster_queue_resource_usage{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`, resource=~`${resource:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))))), \"row\", \"/\", \"cluster\", \"cluster_queue\", \"pool\"))",
+              "expr": "max by(row) (label_join((group by(cluster, cluster_queue, pool) (label_join(topk by(cluster, cluster_queue) (1, (max by(cluster, cluster_queue, status) ((kueue_cluster_queue_status{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))) == 1)), \"pool\", \"\", \"cluster_queue\")) * on(cluster, cluster_queue) group_left() sum by(cluster, cluster_queue) (max by(cluster, cluster_queue, flavor) ((kueue_cluster_queue_resource_usage{cluster=~`${cluster:regex}`, replica_role!=\"follower\", cluster_queue=~`${pool:regex}`, resource=~`${resource:regex}`} unless on(cluster, cluster_queue) label_join((gputally_pool_info{cluster=~`${cluster:regex}`, project!~`${project:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)), \"cluster_queue\", \"\", \"pool\"))))), \"row\", \"/\", \"cluster\", \"cluster_queue\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -990,7 +1021,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that wait: active ones will be tried, inadmissible ones only after something changes.\n\nSource: ``.",
+          "description": "Workloads that wait: active ones will be tried, inadmissible ones only after something changes.\n\nSource: `gputally_pool_info`, `kueue_pending_workloads`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1005,13 +1036,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 0,
-            "y": 16
+            "y": 18
           },
           "id": 8,
           "options": {
@@ -1049,7 +1096,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that are admitted and not finished.\n\nSource: ``.",
+          "description": "Workloads that are admitted and not finished.\n\nSource: `gputally_pool_info`, `kueue_admitted_active_workloads`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1064,13 +1111,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 6,
-            "y": 16
+            "y": 18
           },
           "id": 9,
           "options": {
@@ -1108,7 +1171,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that hold a quota reservation, admitted or not.\n\nSource: ``.",
+          "description": "Workloads that hold a quota reservation, admitted or not.\n\nSource: `gputally_pool_info`, `kueue_reserving_active_workloads`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1123,13 +1186,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 12,
-            "y": 16
+            "y": 18
           },
           "id": 10,
           "options": {
@@ -1167,7 +1246,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Finished workloads that are still in the cluster.\n\nSource: ``.",
+          "description": "Finished workloads that are still in the cluster.\n\nSource: `gputally_pool_info`, `kueue_finished_workloads`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1182,13 +1261,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 18,
-            "y": 16
+            "y": 18
           },
           "id": 11,
           "options": {
@@ -1226,7 +1321,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads admitted. It is the counter's rate, per minute.\n\nSource: ``.",
+          "description": "Workloads admitted. It is the counter's rate, per minute.\n\nSource: `gputally_pool_info`, `kueue_admitted_workloads_total`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1241,13 +1336,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "suffix:/min"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 0,
-            "y": 22
+            "y": 24
           },
           "id": 12,
           "options": {
@@ -1285,7 +1396,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads given a quota reservation. It is the counter's rate, per minute.\n\nSource: ``.",
+          "description": "Workloads given a quota reservation. It is the counter's rate, per minute.\n\nSource: `gputally_pool_info`, `kueue_quota_reserved_workloads_total`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1300,13 +1411,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "suffix:/min"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 6,
-            "y": 22
+            "y": 24
           },
           "id": 13,
           "options": {
@@ -1344,7 +1471,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that finish. It is the counter's rate, per minute.\n\nSource: ``.",
+          "description": "Workloads that finish. It is the counter's rate, per minute.\n\nSource: `gputally_pool_info`, `kueue_finished_workloads_total`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1359,13 +1486,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "suffix:/min"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 12,
-            "y": 22
+            "y": 24
           },
           "id": 14,
           "options": {
@@ -1403,7 +1546,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Slices of elastic workloads that are replaced. It is the counter's rate, per minute.\n\nSource: ``.",
+          "description": "Slices of elastic workloads that are replaced. It is the counter's rate, per minute.\n\nSource: `gputally_pool_info`, `kueue_replaced_workload_slices_total`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1418,13 +1561,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "suffix:/min"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 18,
-            "y": 22
+            "y": 24
           },
           "id": 15,
           "options": {
@@ -1462,7 +1621,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads preempted, by the queue for which that is done. It is the counter's rate, per minute.\n\nSource: ``.",
+          "description": "Workloads preempted, by the queue for which that is done. It is the counter's rate, per minute.\n\nSource: `gputally_pool_info`, `kueue_preempted_workloads_total`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1477,13 +1636,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "suffix:/min"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 8,
             "x": 0,
-            "y": 28
+            "y": 30
           },
           "id": 16,
           "options": {
@@ -1521,7 +1696,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads preempted for the chosen queues. It is the counter's rate, per minute.\n\nSource: ``.",
+          "description": "Workloads preempted for the chosen queues. It is the counter's rate, per minute.\n\nSource: `gputally_pool_info`, `kueue_preempted_workloads_total`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1536,13 +1711,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "suffix:/min"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 8,
             "x": 8,
-            "y": 28
+            "y": 30
           },
           "id": 17,
           "options": {
@@ -1580,7 +1771,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that had victims in the last cycle, but gave way to another queue that needed the same resources.\n\nSource: ``.",
+          "description": "Workloads that had victims in the last cycle, but gave way to another queue that needed the same resources.\n\nSource: `gputally_pool_info`, `kueue_admission_cycle_preemption_skips`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1595,13 +1786,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 8,
             "x": 16,
-            "y": 28
+            "y": 30
           },
           "id": 18,
           "options": {
@@ -1639,7 +1846,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Evictions, each time that one happens. It is the counter's rate, per minute.\n\nSource: ``.",
+          "description": "Evictions, each time that one happens. It is the counter's rate, per minute.\n\nSource: `gputally_pool_info`, `kueue_evicted_workloads_total`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1654,13 +1861,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "suffix:/min"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 8,
             "x": 0,
-            "y": 34
+            "y": 36
           },
           "id": 19,
           "options": {
@@ -1698,7 +1921,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Evictions, once for each workload and reason. It is the counter's rate, per minute.\n\nSource: ``.",
+          "description": "Evictions, once for each workload and reason. It is the counter's rate, per minute.\n\nSource: `gputally_pool_info`, `kueue_evicted_workloads_once_total`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1713,13 +1936,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "suffix:/min"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 8,
             "x": 8,
-            "y": 34
+            "y": 36
           },
           "id": 20,
           "options": {
@@ -1757,7 +1996,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Usage above the nominal quota ÷ what the cohort can lend ÷ the queue's weight. It needs fair sharing.\n\nSource: ``.",
+          "description": "Usage above the nominal quota ÷ what the cohort can lend ÷ the queue's weight. It needs fair sharing.\n\nSource: `gputally_pool_info`, `kueue_cluster_queue_weighted_share`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1772,13 +2011,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 8,
             "x": 16,
-            "y": 34
+            "y": 36
           },
           "id": 21,
           "options": {
@@ -1816,7 +2071,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "From creation or requeueing until admission. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: ``.",
+          "description": "From creation or requeueing until admission. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: `gputally_pool_info`, `kueue_admission_wait_time_seconds_bucket`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1856,7 +2111,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -1876,6 +2131,21 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
@@ -1883,7 +2153,7 @@ data:
             "h": 6,
             "w": 8,
             "x": 0,
-            "y": 40
+            "y": 42
           },
           "id": 22,
           "options": {
@@ -1943,7 +2213,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "From creation or requeueing until quota is reserved. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: ``.",
+          "description": "From creation or requeueing until quota is reserved. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: `gputally_pool_info`, `kueue_quota_reserved_wait_time_seconds_bucket`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -1983,7 +2253,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -2003,6 +2273,21 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
@@ -2010,7 +2295,7 @@ data:
             "h": 6,
             "w": 8,
             "x": 8,
-            "y": 40
+            "y": 42
           },
           "id": 23,
           "options": {
@@ -2070,7 +2355,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "From the reservation until the admission checks pass. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: ``.",
+          "description": "From the reservation until the admission checks pass. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: `gputally_pool_info`, `kueue_admission_checks_wait_time_seconds_bucket`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2110,7 +2395,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -2130,6 +2415,21 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
@@ -2137,7 +2437,7 @@ data:
             "h": 6,
             "w": 8,
             "x": 16,
-            "y": 40
+            "y": 42
           },
           "id": 24,
           "options": {
@@ -2197,7 +2497,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The chosen queues together, summed over flavors. Kueue exports quotas only with metrics.enableClusterQueueResources.\n\nSource: ``.",
+          "description": "The chosen queues together, summed over flavors. Kueue exports quotas only with metrics.enableClusterQueueResources.\n\nSource: `gputally_pool_info`, `kueue_cluster_queue_nominal_quota`, `kueue_cluster_queue_resource_reservation`, `kueue_cluster_queue_resource_usage`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2237,7 +2537,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -2257,6 +2557,21 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
@@ -2264,7 +2579,7 @@ data:
             "h": 8,
             "w": 10,
             "x": 0,
-            "y": 46
+            "y": 48
           },
           "id": 25,
           "options": {
@@ -2324,7 +2639,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Kueue's workloads that hold GPUs, with their priority class and value, as gputally sees them. GPUs are shares of a card.\n\nSource: ``.",
+          "description": "Kueue's workloads that hold GPUs, with their priority class and value, as gputally sees them. GPUs are shares of a card.\n\nSource: `gputally_workload_gpus`, `gputally_workload_info`, `gputally_workload_priority_info`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -2468,7 +2783,11 @@ data:
                   },
                   {
                     "id": "unit",
-                    "value": "locale"
+                    "value": "none"
+                  },
+                  {
+                    "id": "decimals",
+                    "value": 1
                   },
                   {
                     "id": "mappings",
@@ -2550,7 +2869,7 @@ data:
             "h": 8,
             "w": 14,
             "x": 10,
-            "y": 46
+            "y": 48
           },
           "id": 26,
           "maxDataPoints": 1000,
@@ -2578,7 +2897,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join((sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, scheduler=\"kueue\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\")",
+              "expr": "label_join((label_replace(label_join((sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, scheduler=\"kueue\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2589,7 +2908,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, priority_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) ((sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, scheduler=\"kueue\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority_text) label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority) (group by(cluster, namespace, kind, workload, project, pool, priority) ((gputally_workload_priority_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, namespace, kind, workload, project, pool) label_replace(group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"priority\", \"0\", \"\", \"\"))), \"priority_text\", \"\\x1f\", \"priority_class\", \"priority\"), \"priority_text\", \"${1} (${2})\", \"priority_text\", \"(?s)(.*)\\x1f(.*)\"), \"priority_text\", \"$1\", \"priority_text\", \" \\\\((.*)\\\\)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, priority_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) ((sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, scheduler=\"kueue\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority_text) label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority) (group by(cluster, namespace, kind, workload, project, pool, priority) ((gputally_workload_priority_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, namespace, kind, workload, project, pool) label_replace(group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"priority\", \"0\", \"\", \"\"))), \"priority_text\", \"\\x1f\", \"priority_class\", \"priority\"), \"priority_text\", \"${1} (${2})\", \"priority_text\", \"(?s)(.*)\\x1f(.*)\"), \"priority_text\", \"$1\", \"priority_text\", \" \\\\((.*)\\\\)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2649,7 +2968,7 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 54
+            "y": 56
           },
           "id": 27,
           "panels": [],
@@ -2661,7 +2980,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that are admitted and not finished, anywhere below a cohort.\n\nSource: ``.",
+          "description": "Workloads that are admitted and not finished, anywhere below a cohort.\n\nSource: `kueue_cohort_subtree_admitted_active_workloads`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2676,13 +2995,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 0,
-            "y": 55
+            "y": 57
           },
           "id": 28,
           "options": {
@@ -2720,7 +3055,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads admitted anywhere below a cohort. It is the counter's rate, per minute.\n\nSource: ``.",
+          "description": "Workloads admitted anywhere below a cohort. It is the counter's rate, per minute.\n\nSource: `kueue_cohort_subtree_admitted_workloads_total`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2735,13 +3070,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "suffix:/min"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 6,
-            "y": 55
+            "y": 57
           },
           "id": 29,
           "options": {
@@ -2779,7 +3130,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The nominal quota and the reservations of the chosen resource below a cohort, summed over flavors.\n\nSource: ``.",
+          "description": "The nominal quota and the reservations of the chosen resource below a cohort, summed over flavors.\n\nSource: `kueue_cohort_subtree_quota`, `kueue_cohort_subtree_resource_reservations`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2794,13 +3145,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 12,
-            "y": 55
+            "y": 57
           },
           "id": 30,
           "options": {
@@ -2849,7 +3216,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Usage above the nominal quota ÷ what its parent can lend ÷ the cohort's weight. It needs fair sharing.\n\nSource: ``.",
+          "description": "Usage above the nominal quota ÷ what its parent can lend ÷ the cohort's weight. It needs fair sharing.\n\nSource: `kueue_cohort_weighted_share`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2864,13 +3231,29 @@ data:
               "noValue": "Nothing from Kueue in this time range",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 6,
             "w": 6,
             "x": 18,
-            "y": 55
+            "y": 57
           },
           "id": 31,
           "options": {
@@ -2909,7 +3292,7 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 61
+            "y": 63
           },
           "id": 32,
           "panels": [],
@@ -2921,7 +3304,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "From creation or requeueing until all pods are ready. It needs waitForPodsReady. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: ``.",
+          "description": "From creation or requeueing until all pods are ready. It needs waitForPodsReady. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: `gputally_pool_info`, `kueue_ready_wait_time_seconds_bucket`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2961,7 +3344,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -2981,6 +3364,21 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
@@ -2988,7 +3386,7 @@ data:
             "h": 6,
             "w": 8,
             "x": 0,
-            "y": 62
+            "y": 64
           },
           "id": 33,
           "options": {
@@ -3048,7 +3446,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "From admission until all pods are ready. It needs waitForPodsReady. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: ``.",
+          "description": "From admission until all pods are ready. It needs waitForPodsReady. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: `gputally_pool_info`, `kueue_admitted_until_ready_wait_time_seconds_bucket`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -3088,7 +3486,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -3108,6 +3506,21 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
@@ -3115,7 +3528,7 @@ data:
             "h": 6,
             "w": 8,
             "x": 8,
-            "y": 62
+            "y": 64
           },
           "id": 34,
           "options": {
@@ -3175,7 +3588,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "From all pods being ready until the workload is evicted. It needs waitForPodsReady. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: ``.",
+          "description": "From all pods being ready until the workload is evicted. It needs waitForPodsReady. The percentiles are estimated from a histogram, which counts a time only when it ends.\n\nSource: `gputally_pool_info`, `kueue_pods_ready_to_evicted_time_seconds_bucket`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -3215,7 +3628,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -3235,6 +3648,21 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
@@ -3242,7 +3670,7 @@ data:
             "h": 6,
             "w": 8,
             "x": 16,
-            "y": 62
+            "y": 64
           },
           "id": 35,
           "options": {
@@ -3303,7 +3731,7 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 68
+            "y": 70
           },
           "id": 36,
           "panels": [
@@ -3317,7 +3745,7 @@ data:
                 "h": 12,
                 "w": 24,
                 "x": 0,
-                "y": 69
+                "y": 71
               },
               "id": 37,
               "options": {

@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: ``.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -115,7 +115,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -253,7 +253,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Volcano Queues and Kueue ClusterQueues and cohorts, by mode, with a row for each GPU resource. All amounts are units. Reserved is the guarantee or nominal quota; ceiling is the capability, or nominal quota + borrowing limit. Quota used is used ÷ the capability or nominal quota, else deserved, else guarantee. The waiting count and the oldest wait are the whole pool's.\n\nSource: ``.",
+          "description": "Volcano Queues and Kueue ClusterQueues and cohorts, by mode, with a row for each GPU resource. All amounts are units. Used includes three levels of child pools. Reserved is the guarantee or nominal quota; ceiling is the capability, or nominal quota + borrowing limit. Quota used is used ÷ the capability or nominal quota, else deserved, else guarantee. The waiting count and the oldest wait are the whole pool's.\n\nSource: `gputally_gpus`, `gputally_pool_info`, `gputally_pool_quota_units`, `gputally_pool_used_units`, `gputally_workload_waiting_age_seconds`, `gputally_workloads`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -399,7 +399,7 @@ data:
                             "text": "Closed"
                           },
                           "closing": {
-                            "color": "#E0B400",
+                            "color": "#B39200",
                             "text": "Closing"
                           },
                           "held": {
@@ -780,7 +780,7 @@ data:
             ]
           },
           "gridPos": {
-            "h": 9,
+            "h": 14,
             "w": 24,
             "x": 0,
             "y": 2
@@ -815,7 +815,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"pool\", \"resource\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -826,7 +826,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, pool, resource) (group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * 0)), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() (sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) or sum by(cluster, pool) (sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\")))))) or on(cluster, pool, resource) (group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * 0)), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -837,7 +837,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=~\"guarantee|nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=~\"guarantee|nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -848,7 +848,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"deserved\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"deserved\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -859,7 +859,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() (max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"capability\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) + max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"borrowing\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() (max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"capability\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) + max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"borrowing\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -870,7 +870,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or ((((max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=~\"capability|nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"deserved\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"guarantee\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 0) * 0)) / (((max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=~\"capability|nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"deserved\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"guarantee\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 0))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) or ((((max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=~\"capability|nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"deserved\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"guarantee\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 0) * 0)) / (((max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=~\"capability|nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"deserved\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"guarantee\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 0))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -881,7 +881,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool) group_left() sum by(cluster, pool) ((gputally_workloads{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, pool, resource) (group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * 0)), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool) group_left() sum by(cluster, pool) ((gputally_workloads{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, pool, resource) (group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * 0)), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -892,7 +892,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool) group_left() max by(cluster, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool) group_left() max by(cluster, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -962,7 +962,7 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 11
+            "y": 16
           },
           "id": 3,
           "panels": [],
@@ -974,7 +974,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that want GPUs, in the order of their pool's line: by priority, then age. A running workload is here too while some of its pods wait. The cause is the first obstacle that gputally finds; the command gives the numbers behind it.\n\nSource: ``.",
+          "description": "Workloads that want GPUs, in the order of their pool's line: by priority, then age. A running workload is here too while some of its pods wait. The cause is the first obstacle that gputally finds. Its corner says what to do, and the command gives the numbers behind it.\n\nSource: `gputally_workload_info`, `gputally_workload_priority_info`, `gputally_workload_queue_position`, `gputally_workload_waiting_age_seconds`, `gputally_workload_waiting_units`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -1055,7 +1055,7 @@ data:
                   },
                   {
                     "id": "custom.width",
-                    "value": 75
+                    "value": 70
                   }
                 ]
               },
@@ -1148,7 +1148,7 @@ data:
                   },
                   {
                     "id": "custom.width",
-                    "value": 115
+                    "value": 140
                   }
                 ]
               },
@@ -1341,6 +1341,10 @@ data:
                   {
                     "id": "custom.width",
                     "value": 140
+                  },
+                  {
+                    "id": "custom.tooltip.field",
+                    "value": "advice"
                   }
                 ]
               },
@@ -1359,61 +1363,16 @@ data:
                     "value": "–"
                   },
                   {
-                    "id": "mappings",
-                    "value": [
-                      {
-                        "options": {
-                          "capacity": {
-                            "text": "Release idle workloads, add GPUs, or wait for work to end."
-                          },
-                          "constraints": {
-                            "text": "Waiting will not help: loosen its node selector, affinity or tolerations."
-                          },
-                          "fragmentation": {
-                            "text": "Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods."
-                          },
-                          "gang_incomplete": {
-                            "text": "Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them."
-                          },
-                          "gated": {
-                            "text": "A scheduling gate or an admission check holds it: look at the controller that has to lift it."
-                          },
-                          "host_resources": {
-                            "text": "The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away."
-                          },
-                          "other": {
-                            "text": "Read the message of the scheduler, and check that the scheduler runs."
-                          },
-                          "priority": {
-                            "text": "Workloads ahead of it take the room: wait for its turn, or raise its priority."
-                          },
-                          "queue_closed": {
-                            "text": "Open or create its queue, or submit it to another."
-                          },
-                          "quota": {
-                            "text": "Release other work in its queue, or raise the quota."
-                          },
-                          "starting": {
-                            "text": "Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop."
-                          },
-                          "too_large": {
-                            "text": "Waiting will not help: ask for less, or raise the limit of its queue."
-                          },
-                          "unavailable_nodes": {
-                            "text": "Uncordon or repair the nodes that it needs."
-                          }
-                        },
-                        "type": "value"
-                      }
-                    ]
-                  },
-                  {
                     "id": "custom.wrapText",
                     "value": true
                   },
                   {
                     "id": "custom.minWidth",
                     "value": 240
+                  },
+                  {
+                    "id": "custom.hideFrom.viz",
+                    "value": true
                   }
                 ]
               },
@@ -1441,7 +1400,7 @@ data:
                   },
                   {
                     "id": "custom.minWidth",
-                    "value": 190
+                    "value": 300
                   }
                 ]
               },
@@ -1480,10 +1439,10 @@ data:
             ]
           },
           "gridPos": {
-            "h": 13,
+            "h": 11,
             "w": 24,
             "x": 0,
-            "y": 12
+            "y": 17
           },
           "id": 4,
           "maxDataPoints": 1000,
@@ -1515,7 +1474,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_join(label_replace(label_join(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\"), \"advice\", \"\", \"cause\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\")",
+              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\"), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1526,7 +1485,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_queue_position{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_queue_position{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1537,7 +1496,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, priority_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority_text) label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority) (group by(cluster, namespace, kind, workload, project, pool, priority) ((gputally_workload_priority_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, namespace, kind, workload, project, pool) label_replace(group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"priority\", \"0\", \"\", \"\"))), \"priority_text\", \"\\x1f\", \"priority_class\", \"priority\"), \"priority_text\", \"${1} (${2})\", \"priority_text\", \"(?s)(.*)\\x1f(.*)\"), \"priority_text\", \"$1\", \"priority_text\", \" \\\\((.*)\\\\)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, priority_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority_text) label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority) (group by(cluster, namespace, kind, workload, project, pool, priority) ((gputally_workload_priority_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, namespace, kind, workload, project, pool) label_replace(group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"priority\", \"0\", \"\", \"\"))), \"priority_text\", \"\\x1f\", \"priority_class\", \"priority\"), \"priority_text\", \"${1} (${2})\", \"priority_text\", \"(?s)(.*)\\x1f(.*)\"), \"priority_text\", \"$1\", \"priority_text\", \" \\\\((.*)\\\\)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1548,7 +1507,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1559,7 +1518,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, explain_command) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(explain_command) label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"explain_command\", \"gputally explain ${2}/${1}/${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, explain_command) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(explain_command) label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"explain_command\", \"gputally explain ${2}/${1}/${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1628,7 +1587,284 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that run at least their minimum of pods, the least active first. Pods are those that run, of those wanted. Activity is the latest mean over what a workload holds.\n\nSource: ``.",
+          "description": "The causes for which workloads wait now, the most frequent first.\n\nSource: `gputally_workload_waiting_age_seconds`.",
+          "fieldConfig": {
+            "defaults": {
+              "custom": {
+                "align": "auto",
+                "inspect": false
+              },
+              "noValue": "No workload is waiting"
+            },
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "cause"
+                },
+                "properties": [
+                  {
+                    "id": "displayName",
+                    "value": "Cause"
+                  },
+                  {
+                    "id": "noValue",
+                    "value": "–"
+                  },
+                  {
+                    "id": "mappings",
+                    "value": [
+                      {
+                        "options": {
+                          "capacity": {
+                            "text": "Capacity"
+                          },
+                          "constraints": {
+                            "text": "Constraints"
+                          },
+                          "fragmentation": {
+                            "text": "Fragmentation"
+                          },
+                          "gang_incomplete": {
+                            "text": "Gang incomplete"
+                          },
+                          "gated": {
+                            "text": "Gated"
+                          },
+                          "host_resources": {
+                            "text": "Host resources"
+                          },
+                          "other": {
+                            "text": "Other"
+                          },
+                          "priority": {
+                            "text": "Priority"
+                          },
+                          "queue_closed": {
+                            "text": "Queue closed"
+                          },
+                          "quota": {
+                            "text": "Quota"
+                          },
+                          "starting": {
+                            "text": "Starting"
+                          },
+                          "too_large": {
+                            "text": "Too large"
+                          },
+                          "unavailable_nodes": {
+                            "text": "Unavailable nodes"
+                          }
+                        },
+                        "type": "value"
+                      }
+                    ]
+                  },
+                  {
+                    "id": "custom.width",
+                    "value": 170
+                  }
+                ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "Value #A"
+                },
+                "properties": [
+                  {
+                    "id": "displayName",
+                    "value": "Workloads"
+                  },
+                  {
+                    "id": "noValue",
+                    "value": "–"
+                  },
+                  {
+                    "id": "unit",
+                    "value": "locale"
+                  },
+                  {
+                    "id": "mappings",
+                    "value": [
+                      {
+                        "options": {
+                          "match": "null+nan",
+                          "result": {
+                            "text": "–"
+                          }
+                        },
+                        "type": "special"
+                      }
+                    ]
+                  },
+                  {
+                    "id": "custom.width",
+                    "value": 110
+                  }
+                ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "Value #B"
+                },
+                "properties": [
+                  {
+                    "id": "displayName",
+                    "value": "Oldest wait"
+                  },
+                  {
+                    "id": "noValue",
+                    "value": "–"
+                  },
+                  {
+                    "id": "unit",
+                    "value": "s"
+                  },
+                  {
+                    "id": "decimals",
+                    "value": 1
+                  },
+                  {
+                    "id": "mappings",
+                    "value": [
+                      {
+                        "options": {
+                          "match": "null+nan",
+                          "result": {
+                            "text": "–"
+                          }
+                        },
+                        "type": "special"
+                      }
+                    ]
+                  },
+                  {
+                    "id": "custom.width",
+                    "value": 110
+                  }
+                ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "advice"
+                },
+                "properties": [
+                  {
+                    "id": "displayName",
+                    "value": "What to do"
+                  },
+                  {
+                    "id": "noValue",
+                    "value": "–"
+                  },
+                  {
+                    "id": "custom.wrapText",
+                    "value": true
+                  },
+                  {
+                    "id": "custom.minWidth",
+                    "value": 240
+                  }
+                ]
+              }
+            ]
+          },
+          "gridPos": {
+            "h": 9,
+            "w": 24,
+            "x": 0,
+            "y": 28
+          },
+          "id": 5,
+          "maxDataPoints": 1000,
+          "options": {
+            "cellHeight": "sm",
+            "footer": {
+              "countRows": false,
+              "reducer": null,
+              "show": false
+            },
+            "frameIndex": 0,
+            "showHeader": true,
+            "showTypeIcons": false,
+            "sortBy": [
+              {
+                "desc": true,
+                "displayName": "Workloads"
+              }
+            ]
+          },
+          "repeatDirection": "h",
+          "targets": [
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(count by(cause) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"cause\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cause\", \"row\")",
+              "format": "table",
+              "instant": true,
+              "range": false,
+              "refId": "A"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "max by(row) (label_join((group by(cause) (count by(cause) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cause) group_left() max by(cause) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"row\", \"/\", \"cause\", \"row\"))",
+              "format": "table",
+              "instant": true,
+              "range": false,
+              "refId": "B"
+            }
+          ],
+          "title": "What to do, by cause",
+          "transformations": [
+            {
+              "id": "joinByField",
+              "options": {
+                "byField": "row",
+                "mode": "outer"
+              }
+            },
+            {
+              "id": "filterFieldsByName",
+              "options": {
+                "include": {
+                  "names": [
+                    "cause",
+                    "Value #A",
+                    "Value #B",
+                    "advice"
+                  ]
+                }
+              }
+            },
+            {
+              "id": "organize",
+              "options": {
+                "indexByName": {
+                  "Value #A": 1,
+                  "Value #B": 2,
+                  "advice": 3,
+                  "cause": 0
+                }
+              }
+            }
+          ],
+          "transparent": false,
+          "type": "table"
+        },
+        {
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "description": "Workloads that run at least their minimum of pods, the least active first. Pods are those that run, of those wanted. Activity is the latest mean over what a workload holds.\n\nSource: `gputally_workload_activity_ratio`, `gputally_workload_cost_dollars_per_hour`, `gputally_workload_info`, `gputally_workload_priority_info`, `gputally_workload_running_pods`, `gputally_workload_state`, `gputally_workload_units`, `gputally_workload_wanted_pods`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -2069,9 +2305,9 @@ data:
             "h": 10,
             "w": 24,
             "x": 0,
-            "y": 25
+            "y": 37
           },
-          "id": 5,
+          "id": 6,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -2097,7 +2333,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\")",
+              "expr": "label_join((label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2108,7 +2344,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, priority_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority_text) label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority) (group by(cluster, namespace, kind, workload, project, pool, priority) ((gputally_workload_priority_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, namespace, kind, workload, project, pool) label_replace(group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"priority\", \"0\", \"\", \"\"))), \"priority_text\", \"\\x1f\", \"priority_class\", \"priority\"), \"priority_text\", \"${1} (${2})\", \"priority_text\", \"(?s)(.*)\\x1f(.*)\"), \"priority_text\", \"$1\", \"priority_text\", \" \\\\((.*)\\\\)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, priority_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority_text) label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority) (group by(cluster, namespace, kind, workload, project, pool, priority) ((gputally_workload_priority_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, namespace, kind, workload, project, pool) label_replace(group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"priority\", \"0\", \"\", \"\"))), \"priority_text\", \"\\x1f\", \"priority_class\", \"priority\"), \"priority_text\", \"${1} (${2})\", \"priority_text\", \"(?s)(.*)\\x1f(.*)\"), \"priority_text\", \"$1\", \"priority_text\", \" \\\\((.*)\\\\)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2119,7 +2355,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2130,7 +2366,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, pods_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(pods_text) label_replace(label_join((count_values without() (\"wanted\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_wanted_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(running) count_values without() (\"running\", (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_running_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_wanted_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0)))), \"pods_text\", \"\\x1f\", \"running\", \"wanted\"), \"pods_text\", \"${1} of ${2}\", \"pods_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, pods_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(pods_text) label_replace(label_join((count_values without() (\"wanted\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_wanted_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(running) count_values without() (\"running\", (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_running_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_wanted_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0)))), \"pods_text\", \"\\x1f\", \"running\", \"wanted\"), \"pods_text\", \"${1} of ${2}\", \"pods_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2141,7 +2377,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2152,7 +2388,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2219,7 +2455,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that are still in the cluster and neither wait nor run. Suspended ones were stopped on purpose; a leftover is a scheduler's record whose owner is gone or wants nothing any more.\n\nSource: ``.",
+          "description": "Workloads that are still in the cluster and neither wait nor run. Suspended ones were stopped on purpose; a leftover is a scheduler's record whose owner is gone or wants nothing any more.\n\nSource: `gputally_workload_state`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -2461,9 +2697,9 @@ data:
             "h": 7,
             "w": 24,
             "x": 0,
-            "y": 35
+            "y": 47
           },
-          "id": 6,
+          "id": 7,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -2544,9 +2780,9 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 42
+            "y": 54
           },
-          "id": 7,
+          "id": 8,
           "panels": [],
           "title": "Waits",
           "type": "row"
@@ -2556,7 +2792,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How many workloads waited at each moment, by the first obstacle that gputally found.\n\nSource: ``.",
+          "description": "How many workloads waited at each moment, by the first obstacle that gputally found.\n\nSource: `gputally_workload_waiting_age_seconds`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2577,15 +2813,31 @@ data:
               "noValue": "No data from gputally",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 8,
             "w": 15,
             "x": 0,
-            "y": 43
+            "y": 55
           },
-          "id": 8,
+          "id": 9,
           "options": {
             "legend": {
               "calcs": [],
@@ -2621,7 +2873,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The waits that ended in the time range with the workload running, each in the first band that holds it. The counts come from rates, so they can be off by one at the ends of the range.\n\nSource: ``.",
+          "description": "The waits that ended in the time range with the workload running, each in the first band that holds it. The counts come from rates, so they can be off by one at the ends of the range.\n\nSource: `gputally_wait_duration_seconds_bucket`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2638,9 +2890,9 @@ data:
             "h": 8,
             "w": 9,
             "x": 15,
-            "y": 43
+            "y": 55
           },
-          "id": 9,
+          "id": 10,
           "maxDataPoints": 1000,
           "options": {
             "displayMode": "basic",
@@ -2677,7 +2929,7 @@ data:
               },
               "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"60|60\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))))",
               "instant": true,
-              "legendFormat": "Up to 1 min",
+              "legendFormat": "≤ 1 min",
               "range": false,
               "refId": "A"
             },
@@ -2688,7 +2940,7 @@ data:
               },
               "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"300|300\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"60|60\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
               "instant": true,
-              "legendFormat": "Up to 5 min",
+              "legendFormat": "≤ 5 min",
               "range": false,
               "refId": "B"
             },
@@ -2699,7 +2951,7 @@ data:
               },
               "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"900|900\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"300|300\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
               "instant": true,
-              "legendFormat": "Up to 15 min",
+              "legendFormat": "≤ 15 min",
               "range": false,
               "refId": "C"
             },
@@ -2710,7 +2962,7 @@ data:
               },
               "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"3600|3600\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"900|900\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
               "instant": true,
-              "legendFormat": "Up to 1 h",
+              "legendFormat": "≤ 1 h",
               "range": false,
               "refId": "D"
             },
@@ -2721,7 +2973,7 @@ data:
               },
               "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"14400|14400\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"3600|3600\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
               "instant": true,
-              "legendFormat": "Up to 4 h",
+              "legendFormat": "≤ 4 h",
               "range": false,
               "refId": "E"
             },
@@ -2732,7 +2984,7 @@ data:
               },
               "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"86400|86400\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"14400|14400\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
               "instant": true,
-              "legendFormat": "Up to 24 h",
+              "legendFormat": "≤ 24 h",
               "range": false,
               "refId": "F"
             },
@@ -2743,7 +2995,7 @@ data:
               },
               "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"\\\\+Inf|\\\\+Inf\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"86400|86400\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
               "instant": true,
-              "legendFormat": "Over 24 h",
+              "legendFormat": "> 24 h",
               "range": false,
               "refId": "G"
             }

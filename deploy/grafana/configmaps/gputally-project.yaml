@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: ``.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -115,7 +115,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -253,7 +253,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The part of all units that pods hold: active, idle and unknown ÷ all states. A unit is a card, a MIG instance or a slot of a shared card; the GPU-weighted figure counts each by its share of a card. Under a project or pool filter, all is what they hold plus the free units dealt to them.\n\nSource: ``.",
+          "description": "The part of all units that pods hold: active, idle and unknown ÷ all states. A unit is a card, a MIG instance or a slot of a shared card; the GPU-weighted figure counts each by its share of a card. Under a project or pool filter, all is what they hold plus the free units dealt to them.\n\nSource: `gputally_gpus`, `gputally_units`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -331,7 +331,7 @@ data:
           "id": 2,
           "maxDataPoints": 240,
           "options": {
-            "colorMode": "value",
+            "colorMode": "none",
             "graphMode": "area",
             "justifyMode": "center",
             "orientation": "vertical",
@@ -356,7 +356,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "((((sum((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (sum((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0)) / sum((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on() ((group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0) * NaN)) * on() group_left(caption) last_over_time(group by(caption) ((label_replace(label_join(((count_values without() (\"held\", (sum((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))) * on() group_left(all) count_values without() (\"all\", sum((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on() group_left(gpus) count_values without() (\"gpus\", round((((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0)) / sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 100)))), \"caption\", \"\\x1f\", \"held\", \"all\", \"gpus\"), \"caption\", \"${1} of ${2} units · ${3}% of GPUs\", \"caption\", \"(?s)(.*)\\x1f(.*)\\x1f(.*)\") or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"No units\", \"\", \"\")))[1s:1s] @ end()))",
+              "expr": "((((sum((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (sum((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0)) / sum((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on() ((group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0) * NaN)) * on() group_left(caption) last_over_time(group by(caption) ((label_replace(label_join(((count_values without() (\"held\", (sum((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))) * on() group_left(all) count_values without() (\"all\", sum((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on() group_left(gpus) count_values without() (\"gpus\", round((((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"active|idle|unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0)) / sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 100)))), \"caption\", \"\\x1f\", \"held\", \"all\", \"gpus\"), \"caption\", \"${1} of ${2} units · ${3}% of GPUs\", \"caption\", \"(?s)(.*)\\x1f(.*)\\x1f(.*)\") or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"No units\", \"\", \"\")))[999ms:1s] @ end()))",
               "instant": false,
               "legendFormat": "{{caption}}",
               "range": true,
@@ -373,7 +373,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Mean activity of the GPUs that have telemetry, held or not: Σ share × activity ÷ Σ share. GPUs without telemetry are left out, not taken as 0.\n\nSource: ``.",
+          "description": "Mean activity of the GPUs that have telemetry, held or not: Σ share × activity ÷ Σ share. GPUs without telemetry are left out, not taken as 0.\n\nSource: `gputally_busy_gpus`, `gputally_measured_gpus`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -451,7 +451,7 @@ data:
           "id": 3,
           "maxDataPoints": 240,
           "options": {
-            "colorMode": "value",
+            "colorMode": "none",
             "graphMode": "area",
             "justifyMode": "center",
             "orientation": "vertical",
@@ -476,7 +476,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "((((sum((gputally_busy_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (sum((gputally_measured_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0)) / sum((gputally_measured_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on() ((group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0) * NaN)) * on() group_left(caption) last_over_time(group by(caption) ((label_replace(label_join(count_values without() (\"gpus\", round(sum((gputally_measured_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), 0.1)), \"caption\", \"\\x1f\", \"gpus\"), \"caption\", \"Mean activity of ${1} GPUs\", \"caption\", \"(?s)(.*)\") or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"No telemetry\", \"\", \"\")))[1s:1s] @ end()))",
+              "expr": "((((sum((gputally_busy_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (sum((gputally_measured_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0)) / sum((gputally_measured_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on() ((group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0) * NaN)) * on() group_left(caption) last_over_time(group by(caption) ((label_replace(label_join(count_values without() (\"gpus\", round(sum((gputally_measured_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), 0.1)), \"caption\", \"\\x1f\", \"gpus\"), \"caption\", \"Mean activity of ${1} GPUs\", \"caption\", \"(?s)(.*)\") or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"No telemetry\", \"\", \"\")))[999ms:1s] @ end()))",
               "instant": false,
               "legendFormat": "{{caption}}",
               "range": true,
@@ -493,7 +493,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that want GPUs and run fewer than their minimum of pods, and the mean time since those same workloads were created or last sent back to wait.\n\nSource: ``.",
+          "description": "Workloads that want GPUs and run fewer than their minimum of pods, and the mean time since those same workloads were created or last sent back to wait.\n\nSource: `gputally_workload_waiting_age_seconds`, `gputally_workloads`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -563,7 +563,7 @@ data:
           "id": 4,
           "maxDataPoints": 240,
           "options": {
-            "colorMode": "value",
+            "colorMode": "none",
             "graphMode": "area",
             "justifyMode": "center",
             "orientation": "vertical",
@@ -588,7 +588,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "((sum((gputally_workloads{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) * on() group_left(caption) last_over_time(group by(caption) (((label_replace(label_join(count_values without() (\"wait\", round(((avg((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / 60) < 120))), \"caption\", \"\\x1f\", \"wait\"), \"caption\", \"Mean wait ${1} min\", \"caption\", \"(?s)(.*)\") or on() label_replace(label_join(count_values without() (\"wait\", round((avg((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / 60) / 60, 0.1)), \"caption\", \"\\x1f\", \"wait\"), \"caption\", \"Mean wait ${1} h\", \"caption\", \"(?s)(.*)\")) or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"No workload is waiting\", \"\", \"\")))[1s:1s] @ end()))",
+              "expr": "((sum((gputally_workloads{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) * on() group_left(caption) last_over_time(group by(caption) (((label_replace(label_join(count_values without() (\"wait\", round(((avg((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / 60) < 120))), \"caption\", \"\\x1f\", \"wait\"), \"caption\", \"Mean wait ${1} min\", \"caption\", \"(?s)(.*)\") or on() label_replace(label_join(count_values without() (\"wait\", round((avg((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / 60) / 60, 0.1)), \"caption\", \"\\x1f\", \"wait\"), \"caption\", \"Mean wait ${1} h\", \"caption\", \"(?s)(.*)\")) or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"No workload is waiting\", \"\", \"\")))[999ms:1s] @ end()))",
               "instant": false,
               "legendFormat": "{{caption}}",
               "range": true,
@@ -605,7 +605,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The price of the units that have been held and quiet for the whole idle window: Σ share × the model's rate. A workload is idle when all its units are; the units and dollars also count the idle part of workloads that are otherwise at work.\n\nSource: ``.",
+          "description": "The price of the units that have been held and quiet for the whole idle window: Σ share × the model's rate. A workload is idle when all its units are; the units and dollars also count the idle part of workloads that are otherwise at work.\n\nSource: `gputally_cost_dollars_per_hour`, `gputally_units`, `gputally_workloads`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -679,7 +679,7 @@ data:
           "id": 5,
           "maxDataPoints": 240,
           "options": {
-            "colorMode": "value",
+            "colorMode": "none",
             "graphMode": "area",
             "justifyMode": "center",
             "orientation": "vertical",
@@ -704,7 +704,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "((sum((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) * on() group_left(caption) last_over_time(group by(caption) (label_replace(label_join((count_values without() (\"workloads\", (sum((gputally_workloads{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))) * on() group_left(units) count_values without() (\"units\", (sum((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))), \"caption\", \"\\x1f\", \"workloads\", \"units\"), \"caption\", \"Idle workloads: ${1} · units: ${2}\", \"caption\", \"(?s)(.*)\\x1f(.*)\"))[1s:1s] @ end()))",
+              "expr": "((sum((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) * on() group_left(caption) last_over_time(group by(caption) (label_replace(label_join((count_values without() (\"workloads\", (sum((gputally_workloads{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))) * on() group_left(units) count_values without() (\"units\", (sum((gputally_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))), \"caption\", \"\\x1f\", \"workloads\", \"units\"), \"caption\", \"Idle workloads: ${1} · units: ${2}\", \"caption\", \"(?s)(.*)\\x1f(.*)\"))[999ms:1s] @ end()))",
               "instant": false,
               "legendFormat": "{{caption}}",
               "range": true,
@@ -721,7 +721,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The cost per hour, summed over the time range at up to 1,000 moments. Held is active, idle and unknown, and idle is part of it. Reserved is free units on dedicated nodes or under a guarantee. Held + reserved is what `gputally chargeback` bills.\n\nSource: ``.",
+          "description": "The cost per hour, summed over the time range at up to 1,000 moments. Held is active, idle and unknown, and idle is part of it. Reserved is free units on dedicated nodes or under a guarantee. Held + reserved is what `gputally chargeback` bills.\n\nSource: `gputally_cost_dollars_per_hour`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -861,7 +861,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Σ share × the model's rate, by state. Active: held, and busy at some time in the idle window. Idle: held and quiet for all of it. Unknown: held, and telemetry shows neither. Free: ready to be given out. Unavailable: unheld, on a node that is cordoned or not Ready, or withheld by the device plugin.\n\nSource: ``.",
+          "description": "Σ share × the model's rate, by state. Active: held, and busy at some time in the idle window. Idle: held and quiet for all of it. Unknown: held, and telemetry shows neither. Free: ready to be given out. Unavailable: unheld, on a node that is cordoned or not Ready, or withheld by the device plugin.\n\nSource: `gputally_cost_dollars_per_hour`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -957,6 +957,21 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
               }
             ]
           },
@@ -1046,7 +1061,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Volcano Queues and Kueue ClusterQueues and cohorts, by mode, with a row for each GPU resource. All amounts are units. Reserved is the guarantee or nominal quota; ceiling is the capability, or nominal quota + borrowing limit. Quota used is used ÷ the capability or nominal quota, else deserved, else guarantee. The waiting count and the oldest wait are the whole pool's.\n\nSource: ``.",
+          "description": "Volcano Queues and Kueue ClusterQueues and cohorts, by mode, with a row for each GPU resource. All amounts are units. Used includes three levels of child pools. Reserved is the guarantee or nominal quota; ceiling is the capability, or nominal quota + borrowing limit. Quota used is used ÷ the capability or nominal quota, else deserved, else guarantee. The waiting count and the oldest wait are the whole pool's.\n\nSource: `gputally_gpus`, `gputally_pool_info`, `gputally_pool_quota_units`, `gputally_pool_used_units`, `gputally_workload_waiting_age_seconds`, `gputally_workloads`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -1192,7 +1207,7 @@ data:
                             "text": "Closed"
                           },
                           "closing": {
-                            "color": "#E0B400",
+                            "color": "#B39200",
                             "text": "Closing"
                           },
                           "held": {
@@ -1608,7 +1623,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"pool\", \"resource\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1619,7 +1634,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, pool, resource) (group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * 0)), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() (sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) or sum by(cluster, pool) (sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\")))))) or on(cluster, pool, resource) (group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * 0)), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1630,7 +1645,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=~\"guarantee|nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=~\"guarantee|nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1641,7 +1656,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"deserved\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"deserved\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1652,7 +1667,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() (max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"capability\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) + max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"borrowing\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() (max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"capability\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) + max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"borrowing\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1663,7 +1678,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or ((((max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=~\"capability|nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"deserved\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"guarantee\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 0) * 0)) / (((max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=~\"capability|nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"deserved\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"guarantee\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 0))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool, resource) group_left() ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_join(sum by(cluster, parent, resource) ((sum by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) * on(cluster, pool) group_left(parent) topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, parent!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"pool\", \"\", \"parent\"))) or ((((max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=~\"capability|nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"deserved\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"guarantee\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 0) * 0)) / (((max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=~\"capability|nominal\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"deserved\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or max by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, limit=\"guarantee\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 0))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1674,7 +1689,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool) group_left() sum by(cluster, pool) ((gputally_workloads{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, pool, resource) (group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * 0)), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool) group_left() sum by(cluster, pool) ((gputally_workloads{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, pool, resource) (group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * 0)), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1685,7 +1700,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool) group_left() max by(cluster, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\"))",
+              "expr": "max by(row) (label_join((group by(cluster, pool, resource) (label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\")) * on(cluster, pool) group_left() max by(cluster, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1754,7 +1769,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that want GPUs, in the order of their pool's line: by priority, then age. A running workload is here too while some of its pods wait. The cause is the first obstacle that gputally finds; the command gives the numbers behind it.\n\nSource: ``.",
+          "description": "Workloads that want GPUs, in the order of their pool's line: by priority, then age. A running workload is here too while some of its pods wait. The cause is the first obstacle that gputally finds. Its corner says what to do, and the command gives the numbers behind it.\n\nSource: `gputally_workload_info`, `gputally_workload_priority_info`, `gputally_workload_queue_position`, `gputally_workload_waiting_age_seconds`, `gputally_workload_waiting_units`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -1835,7 +1850,7 @@ data:
                   },
                   {
                     "id": "custom.width",
-                    "value": 75
+                    "value": 70
                   }
                 ]
               },
@@ -1928,7 +1943,7 @@ data:
                   },
                   {
                     "id": "custom.width",
-                    "value": 115
+                    "value": 140
                   }
                 ]
               },
@@ -2121,6 +2136,10 @@ data:
                   {
                     "id": "custom.width",
                     "value": 140
+                  },
+                  {
+                    "id": "custom.tooltip.field",
+                    "value": "advice"
                   }
                 ]
               },
@@ -2139,61 +2158,16 @@ data:
                     "value": "–"
                   },
                   {
-                    "id": "mappings",
-                    "value": [
-                      {
-                        "options": {
-                          "capacity": {
-                            "text": "Release idle workloads, add GPUs, or wait for work to end."
-                          },
-                          "constraints": {
-                            "text": "Waiting will not help: loosen its node selector, affinity or tolerations."
-                          },
-                          "fragmentation": {
-                            "text": "Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods."
-                          },
-                          "gang_incomplete": {
-                            "text": "Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them."
-                          },
-                          "gated": {
-                            "text": "A scheduling gate or an admission check holds it: look at the controller that has to lift it."
-                          },
-                          "host_resources": {
-                            "text": "The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away."
-                          },
-                          "other": {
-                            "text": "Read the message of the scheduler, and check that the scheduler runs."
-                          },
-                          "priority": {
-                            "text": "Workloads ahead of it take the room: wait for its turn, or raise its priority."
-                          },
-                          "queue_closed": {
-                            "text": "Open or create its queue, or submit it to another."
-                          },
-                          "quota": {
-                            "text": "Release other work in its queue, or raise the quota."
-                          },
-                          "starting": {
-                            "text": "Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop."
-                          },
-                          "too_large": {
-                            "text": "Waiting will not help: ask for less, or raise the limit of its queue."
-                          },
-                          "unavailable_nodes": {
-                            "text": "Uncordon or repair the nodes that it needs."
-                          }
-                        },
-                        "type": "value"
-                      }
-                    ]
-                  },
-                  {
                     "id": "custom.wrapText",
                     "value": true
                   },
                   {
                     "id": "custom.minWidth",
                     "value": 240
+                  },
+                  {
+                    "id": "custom.hideFrom.viz",
+                    "value": true
                   }
                 ]
               },
@@ -2221,7 +2195,7 @@ data:
                   },
                   {
                     "id": "custom.minWidth",
-                    "value": 190
+                    "value": 300
                   }
                 ]
               },
@@ -2260,7 +2234,7 @@ data:
             ]
           },
           "gridPos": {
-            "h": 9,
+            "h": 7,
             "w": 24,
             "x": 0,
             "y": 18
@@ -2295,7 +2269,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_join(label_replace(label_join(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\"), \"advice\", \"\", \"cause\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\")",
+              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\"), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2306,7 +2280,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_queue_position{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_queue_position{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2317,7 +2291,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, priority_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority_text) label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority) (group by(cluster, namespace, kind, workload, project, pool, priority) ((gputally_workload_priority_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, namespace, kind, workload, project, pool) label_replace(group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"priority\", \"0\", \"\", \"\"))), \"priority_text\", \"\\x1f\", \"priority_class\", \"priority\"), \"priority_text\", \"${1} (${2})\", \"priority_text\", \"(?s)(.*)\\x1f(.*)\"), \"priority_text\", \"$1\", \"priority_text\", \" \\\\((.*)\\\\)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, priority_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority_text) label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority) (group by(cluster, namespace, kind, workload, project, pool, priority) ((gputally_workload_priority_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, namespace, kind, workload, project, pool) label_replace(group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"priority\", \"0\", \"\", \"\"))), \"priority_text\", \"\\x1f\", \"priority_class\", \"priority\"), \"priority_text\", \"${1} (${2})\", \"priority_text\", \"(?s)(.*)\\x1f(.*)\"), \"priority_text\", \"$1\", \"priority_text\", \" \\\\((.*)\\\\)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2328,7 +2302,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2339,7 +2313,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, explain_command) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(explain_command) label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"explain_command\", \"gputally explain ${2}/${1}/${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, explain_command) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(explain_command) label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"explain_command\", \"gputally explain ${2}/${1}/${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2408,7 +2382,284 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that run at least their minimum of pods, the least active first. Pods are those that run, of those wanted. Activity is the latest mean over what a workload holds.\n\nSource: ``.",
+          "description": "The causes for which workloads wait now, the most frequent first.\n\nSource: `gputally_workload_waiting_age_seconds`.",
+          "fieldConfig": {
+            "defaults": {
+              "custom": {
+                "align": "auto",
+                "inspect": false
+              },
+              "noValue": "No workload is waiting"
+            },
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "cause"
+                },
+                "properties": [
+                  {
+                    "id": "displayName",
+                    "value": "Cause"
+                  },
+                  {
+                    "id": "noValue",
+                    "value": "–"
+                  },
+                  {
+                    "id": "mappings",
+                    "value": [
+                      {
+                        "options": {
+                          "capacity": {
+                            "text": "Capacity"
+                          },
+                          "constraints": {
+                            "text": "Constraints"
+                          },
+                          "fragmentation": {
+                            "text": "Fragmentation"
+                          },
+                          "gang_incomplete": {
+                            "text": "Gang incomplete"
+                          },
+                          "gated": {
+                            "text": "Gated"
+                          },
+                          "host_resources": {
+                            "text": "Host resources"
+                          },
+                          "other": {
+                            "text": "Other"
+                          },
+                          "priority": {
+                            "text": "Priority"
+                          },
+                          "queue_closed": {
+                            "text": "Queue closed"
+                          },
+                          "quota": {
+                            "text": "Quota"
+                          },
+                          "starting": {
+                            "text": "Starting"
+                          },
+                          "too_large": {
+                            "text": "Too large"
+                          },
+                          "unavailable_nodes": {
+                            "text": "Unavailable nodes"
+                          }
+                        },
+                        "type": "value"
+                      }
+                    ]
+                  },
+                  {
+                    "id": "custom.width",
+                    "value": 170
+                  }
+                ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "Value #A"
+                },
+                "properties": [
+                  {
+                    "id": "displayName",
+                    "value": "Workloads"
+                  },
+                  {
+                    "id": "noValue",
+                    "value": "–"
+                  },
+                  {
+                    "id": "unit",
+                    "value": "locale"
+                  },
+                  {
+                    "id": "mappings",
+                    "value": [
+                      {
+                        "options": {
+                          "match": "null+nan",
+                          "result": {
+                            "text": "–"
+                          }
+                        },
+                        "type": "special"
+                      }
+                    ]
+                  },
+                  {
+                    "id": "custom.width",
+                    "value": 110
+                  }
+                ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "Value #B"
+                },
+                "properties": [
+                  {
+                    "id": "displayName",
+                    "value": "Oldest wait"
+                  },
+                  {
+                    "id": "noValue",
+                    "value": "–"
+                  },
+                  {
+                    "id": "unit",
+                    "value": "s"
+                  },
+                  {
+                    "id": "decimals",
+                    "value": 1
+                  },
+                  {
+                    "id": "mappings",
+                    "value": [
+                      {
+                        "options": {
+                          "match": "null+nan",
+                          "result": {
+                            "text": "–"
+                          }
+                        },
+                        "type": "special"
+                      }
+                    ]
+                  },
+                  {
+                    "id": "custom.width",
+                    "value": 110
+                  }
+                ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "advice"
+                },
+                "properties": [
+                  {
+                    "id": "displayName",
+                    "value": "What to do"
+                  },
+                  {
+                    "id": "noValue",
+                    "value": "–"
+                  },
+                  {
+                    "id": "custom.wrapText",
+                    "value": true
+                  },
+                  {
+                    "id": "custom.minWidth",
+                    "value": 240
+                  }
+                ]
+              }
+            ]
+          },
+          "gridPos": {
+            "h": 6,
+            "w": 24,
+            "x": 0,
+            "y": 25
+          },
+          "id": 10,
+          "maxDataPoints": 1000,
+          "options": {
+            "cellHeight": "sm",
+            "footer": {
+              "countRows": false,
+              "reducer": null,
+              "show": false
+            },
+            "frameIndex": 0,
+            "showHeader": true,
+            "showTypeIcons": false,
+            "sortBy": [
+              {
+                "desc": true,
+                "displayName": "Workloads"
+              }
+            ]
+          },
+          "repeatDirection": "h",
+          "targets": [
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(count by(cause) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"cause\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cause\", \"row\")",
+              "format": "table",
+              "instant": true,
+              "range": false,
+              "refId": "A"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "max by(row) (label_join((group by(cause) (count by(cause) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cause) group_left() max by(cause) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"row\", \"/\", \"cause\", \"row\"))",
+              "format": "table",
+              "instant": true,
+              "range": false,
+              "refId": "B"
+            }
+          ],
+          "title": "What to do, by cause",
+          "transformations": [
+            {
+              "id": "joinByField",
+              "options": {
+                "byField": "row",
+                "mode": "outer"
+              }
+            },
+            {
+              "id": "filterFieldsByName",
+              "options": {
+                "include": {
+                  "names": [
+                    "cause",
+                    "Value #A",
+                    "Value #B",
+                    "advice"
+                  ]
+                }
+              }
+            },
+            {
+              "id": "organize",
+              "options": {
+                "indexByName": {
+                  "Value #A": 1,
+                  "Value #B": 2,
+                  "advice": 3,
+                  "cause": 0
+                }
+              }
+            }
+          ],
+          "transparent": false,
+          "type": "table"
+        },
+        {
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "description": "Workloads that run at least their minimum of pods, the least active first. Pods are those that run, of those wanted. Activity is the latest mean over what a workload holds.\n\nSource: `gputally_workload_activity_ratio`, `gputally_workload_cost_dollars_per_hour`, `gputally_workload_info`, `gputally_workload_priority_info`, `gputally_workload_running_pods`, `gputally_workload_state`, `gputally_workload_units`, `gputally_workload_wanted_pods`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -2849,9 +3100,9 @@ data:
             "h": 9,
             "w": 24,
             "x": 0,
-            "y": 27
+            "y": 31
           },
-          "id": 10,
+          "id": 11,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -2877,7 +3128,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\")",
+              "expr": "label_join((label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2888,7 +3139,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, priority_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority_text) label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority) (group by(cluster, namespace, kind, workload, project, pool, priority) ((gputally_workload_priority_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, namespace, kind, workload, project, pool) label_replace(group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"priority\", \"0\", \"\", \"\"))), \"priority_text\", \"\\x1f\", \"priority_class\", \"priority\"), \"priority_text\", \"${1} (${2})\", \"priority_text\", \"(?s)(.*)\\x1f(.*)\"), \"priority_text\", \"$1\", \"priority_text\", \" \\\\((.*)\\\\)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, priority_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority_text) label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority) (group by(cluster, namespace, kind, workload, project, pool, priority) ((gputally_workload_priority_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, namespace, kind, workload, project, pool) label_replace(group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"priority\", \"0\", \"\", \"\"))), \"priority_text\", \"\\x1f\", \"priority_class\", \"priority\"), \"priority_text\", \"${1} (${2})\", \"priority_text\", \"(?s)(.*)\\x1f(.*)\"), \"priority_text\", \"$1\", \"priority_text\", \" \\\\((.*)\\\\)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2899,7 +3150,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2910,7 +3161,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, pods_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(pods_text) label_replace(label_join((count_values without() (\"wanted\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_wanted_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(running) count_values without() (\"running\", (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_running_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_wanted_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0)))), \"pods_text\", \"\\x1f\", \"running\", \"wanted\"), \"pods_text\", \"${1} of ${2}\", \"pods_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, pods_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(pods_text) label_replace(label_join((count_values without() (\"wanted\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_wanted_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(running) count_values without() (\"running\", (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_running_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_wanted_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0)))), \"pods_text\", \"\\x1f\", \"running\", \"wanted\"), \"pods_text\", \"${1} of ${2}\", \"pods_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2921,7 +3172,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2932,7 +3183,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2999,7 +3250,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Workloads that are still in the cluster and neither wait nor run. Suspended ones were stopped on purpose; a leftover is a scheduler's record whose owner is gone or wants nothing any more.\n\nSource: ``.",
+          "description": "Workloads that are still in the cluster and neither wait nor run. Suspended ones were stopped on purpose; a leftover is a scheduler's record whose owner is gone or wants nothing any more.\n\nSource: `gputally_workload_state`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -3241,9 +3492,9 @@ data:
             "h": 6,
             "w": 24,
             "x": 0,
-            "y": 36
+            "y": 40
           },
-          "id": 11,
+          "id": 12,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",

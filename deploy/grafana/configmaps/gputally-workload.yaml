@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: ``.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -115,7 +115,7 @@ data:
                   {
                     "id": "color",
                     "value": {
-                      "fixedColor": "#E0B400",
+                      "fixedColor": "#B39200",
                       "mode": "fixed"
                     }
                   }
@@ -253,7 +253,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Pods are those that run, of those wanted. Nodes and domains are those on which a workload of several pods holds GPUs, against the fewest that could hold it: a gang that is spread wider talks over slower links.\n\nSource: ``.",
+          "description": "Pods are those that run, of those wanted. Nodes and domains are those on which a workload of several pods holds GPUs, against the fewest that could hold it: a gang that is spread wider talks over slower links.\n\nSource: `gputally_workload_info`, `gputally_workload_least_span`, `gputally_workload_priority_info`, `gputally_workload_running_pods`, `gputally_workload_span`, `gputally_workload_state`, `gputally_workload_units`, `gputally_workload_wanted_pods`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -678,7 +678,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -689,7 +689,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, priority_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority_text) label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority) (group by(cluster, namespace, kind, workload, project, pool, priority) ((gputally_workload_priority_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, namespace, kind, workload, project, pool) label_replace(group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"priority\", \"0\", \"\", \"\"))), \"priority_text\", \"\\x1f\", \"priority_class\", \"priority\"), \"priority_text\", \"${1} (${2})\", \"priority_text\", \"(?s)(.*)\\x1f(.*)\"), \"priority_text\", \"$1\", \"priority_text\", \" \\\\((.*)\\\\)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, priority_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority_text) label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, namespace, kind, workload, project, pool) group_left(priority) (group by(cluster, namespace, kind, workload, project, pool, priority) ((gputally_workload_priority_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, namespace, kind, workload, project, pool) label_replace(group by(cluster, namespace, kind, workload, project, pool, priority_class) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"priority\", \"0\", \"\", \"\"))), \"priority_text\", \"\\x1f\", \"priority_class\", \"priority\"), \"priority_text\", \"${1} (${2})\", \"priority_text\", \"(?s)(.*)\\x1f(.*)\"), \"priority_text\", \"$1\", \"priority_text\", \" \\\\((.*)\\\\)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -700,7 +700,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -711,7 +711,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, pods_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(pods_text) label_replace(label_join((count_values without() (\"wanted\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_wanted_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(running) count_values without() (\"running\", (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_running_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_wanted_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0)))), \"pods_text\", \"\\x1f\", \"running\", \"wanted\"), \"pods_text\", \"${1} of ${2}\", \"pods_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, pods_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(pods_text) label_replace(label_join((count_values without() (\"wanted\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_wanted_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(running) count_values without() (\"running\", (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_running_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_wanted_pods{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0)))), \"pods_text\", \"\\x1f\", \"running\", \"wanted\"), \"pods_text\", \"${1} of ${2}\", \"pods_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -722,7 +722,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, node_span) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(node_span) label_replace(label_join((count_values without() (\"span\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_span{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, level=\"node\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(least) count_values without() (\"least\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_least_span{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, level=\"node\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"node_span\", \"\\x1f\", \"span\", \"least\"), \"node_span\", \"${1} (fewest ${2})\", \"node_span\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, node_span) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(node_span) label_replace(label_join((count_values without() (\"span\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_span{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, level=\"node\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(least) count_values without() (\"least\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_least_span{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, level=\"node\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"node_span\", \"\\x1f\", \"span\", \"least\"), \"node_span\", \"${1} (fewest ${2})\", \"node_span\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -733,7 +733,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, domain_span) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(domain_span) label_replace(label_join((count_values without() (\"span\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_span{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, level=\"domain\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(least) count_values without() (\"least\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_least_span{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, level=\"domain\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"domain_span\", \"\\x1f\", \"span\", \"least\"), \"domain_span\", \"${1} (fewest ${2})\", \"domain_span\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, domain_span) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(domain_span) label_replace(label_join((count_values without() (\"span\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_span{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, level=\"domain\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(least) count_values without() (\"least\", max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_least_span{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, level=\"domain\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"domain_span\", \"\\x1f\", \"span\", \"least\"), \"domain_span\", \"${1} (fewest ${2})\", \"domain_span\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -802,7 +802,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The price of what it holds, now, and summed minute by minute over the last 30 days. An earlier workload of the same name counts too.\n\nSource: ``.",
+          "description": "The price of what it holds, now, and summed minute by minute over the last 30 days. An earlier workload of the same name counts too.\n\nSource: `gputally_workload_cost_dollars_per_hour`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -872,7 +872,7 @@ data:
           },
           "gridPos": {
             "h": 4,
-            "w": 12,
+            "w": 9,
             "x": 0,
             "y": 6
           },
@@ -942,14 +942,13 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The state that the workload was in at each moment.\n\nSource: ``.",
+          "description": "The state that the workload was in at each moment.\n\nSource: `gputally_workload_state`.",
           "fieldConfig": {
             "defaults": {
               "color": {
                 "mode": "palette-classic"
               },
               "custom": {
-                "axisPlacement": "hidden",
                 "axisSoftMax": 1,
                 "drawStyle": "line",
                 "fillOpacity": 70,
@@ -978,6 +977,10 @@ data:
                       "fixedColor": "#3274D9",
                       "mode": "fixed"
                     }
+                  },
+                  {
+                    "id": "custom.axisPlacement",
+                    "value": "hidden"
                   }
                 ]
               },
@@ -993,6 +996,10 @@ data:
                       "fixedColor": "#37872D",
                       "mode": "fixed"
                     }
+                  },
+                  {
+                    "id": "custom.axisPlacement",
+                    "value": "hidden"
                   }
                 ]
               },
@@ -1008,6 +1015,10 @@ data:
                       "fixedColor": "#D9690B",
                       "mode": "fixed"
                     }
+                  },
+                  {
+                    "id": "custom.axisPlacement",
+                    "value": "hidden"
                   }
                 ]
               },
@@ -1023,6 +1034,10 @@ data:
                       "fixedColor": "#666C75",
                       "mode": "fixed"
                     }
+                  },
+                  {
+                    "id": "custom.axisPlacement",
+                    "value": "hidden"
                   }
                 ]
               },
@@ -1038,6 +1053,10 @@ data:
                       "fixedColor": "#2B7A68",
                       "mode": "fixed"
                     }
+                  },
+                  {
+                    "id": "custom.axisPlacement",
+                    "value": "hidden"
                   }
                 ]
               },
@@ -1053,6 +1072,10 @@ data:
                       "fixedColor": "#D1243A",
                       "mode": "fixed"
                     }
+                  },
+                  {
+                    "id": "custom.axisPlacement",
+                    "value": "hidden"
                   }
                 ]
               },
@@ -1068,6 +1091,25 @@ data:
                       "fixedColor": "#8A5A44",
                       "mode": "fixed"
                     }
+                  },
+                  {
+                    "id": "custom.axisPlacement",
+                    "value": "hidden"
+                  }
+                ]
+              },
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
                   }
                 ]
               }
@@ -1075,8 +1117,8 @@ data:
           },
           "gridPos": {
             "h": 4,
-            "w": 12,
-            "x": 12,
+            "w": 15,
+            "x": 9,
             "y": 6
           },
           "id": 4,
@@ -1181,7 +1223,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The first obstacle that gputally finds in the state of the cluster. The explain command below gives the numbers behind it.\n\nSource: ``.",
+          "description": "The first obstacle that gputally finds in the state of the cluster. The explain command below gives the numbers behind it.\n\nSource: `gputally_workload_waiting_age_seconds`, `gputally_workload_waiting_units`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -1378,55 +1420,6 @@ data:
                     "value": "–"
                   },
                   {
-                    "id": "mappings",
-                    "value": [
-                      {
-                        "options": {
-                          "capacity": {
-                            "text": "Release idle workloads, add GPUs, or wait for work to end."
-                          },
-                          "constraints": {
-                            "text": "Waiting will not help: loosen its node selector, affinity or tolerations."
-                          },
-                          "fragmentation": {
-                            "text": "Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods."
-                          },
-                          "gang_incomplete": {
-                            "text": "Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them."
-                          },
-                          "gated": {
-                            "text": "A scheduling gate or an admission check holds it: look at the controller that has to lift it."
-                          },
-                          "host_resources": {
-                            "text": "The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away."
-                          },
-                          "other": {
-                            "text": "Read the message of the scheduler, and check that the scheduler runs."
-                          },
-                          "priority": {
-                            "text": "Workloads ahead of it take the room: wait for its turn, or raise its priority."
-                          },
-                          "queue_closed": {
-                            "text": "Open or create its queue, or submit it to another."
-                          },
-                          "quota": {
-                            "text": "Release other work in its queue, or raise the quota."
-                          },
-                          "starting": {
-                            "text": "Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop."
-                          },
-                          "too_large": {
-                            "text": "Waiting will not help: ask for less, or raise the limit of its queue."
-                          },
-                          "unavailable_nodes": {
-                            "text": "Uncordon or repair the nodes that it needs."
-                          }
-                        },
-                        "type": "value"
-                      }
-                    ]
-                  },
-                  {
                     "id": "custom.wrapText",
                     "value": true
                   },
@@ -1560,7 +1553,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_join(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"advice\", \"\", \"cause\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"cause\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\")",
+              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"cause\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1571,7 +1564,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\"))",
+              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_waiting_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1632,7 +1625,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Rules of thumb on the last 10 minutes. Memory-bound: memory bandwidth from 60%. Else compute-bound: activity from 75%; starved: below 50%. Nearly full: over 95% of a card's memory. Growing: it has risen for two such periods, and would be full within the hour. Straggler: a card below 60% of the mean activity.\n\nSource: ``.",
+          "description": "Rules of thumb on the last 10 minutes. Memory-bound: memory bandwidth from 60%. Else compute-bound: activity from 75%; starved: below 50%. Nearly full: over 95% of a card's memory. Growing: it has risen for two such periods, and would be full within the hour. Straggler: a card below 60% of the mean activity.\n\nSource: `gputally_gpu_memory_bandwidth_ratio`, `gputally_gpu_memory_total_bytes`, `gputally_holding_activity_ratio`, `gputally_holding_gpus`, `gputally_holding_memory_total_bytes`, `gputally_holding_memory_used_bytes`, `gputally_workload_state`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -1710,7 +1703,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(((((((label_replace(label_replace(group((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"hint\", \"Idle\", \"\", \"\"), \"advice\", \"It holds GPUs and computes nothing: look for a hang or a forgotten session.\", \"\", \"\") or label_replace(label_replace(group((((avg((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) >= 0.75) unless on() ((avg_over_time(avg(((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))[10m:1m]) >= 0.6) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"hint\", \"Compute-bound\", \"\", \"\"), \"advice\", \"The cards are well used: lower precision or more GPUs would speed it up.\", \"\", \"\")) or label_replace(label_replace(group(((avg_over_time(avg(((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))[10m:1m]) >= 0.6) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"hint\", \"Memory-bound\", \"\", \"\"), \"advice\", \"The cards wait for their memory: try larger batches or fused kernels.\", \"\", \"\")) or label_replace(label_replace(group((((avg((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) < 0.5) unless on() ((avg_over_time(avg(((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))[10m:1m]) >= 0.6) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"hint\", \"Starved of input\", \"\", \"\"), \"advice\", \"The cards mostly wait: look at data loading, CPU and network.\", \"\", \"\")) or label_replace(label_replace(group(((max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_total_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) (((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) > 0.95)), \"hint\", \"Memory nearly full\", \"\", \"\"), \"advice\", \"A larger batch or a long input may run it out of memory.\", \"\", \"\")) or label_replace(label_replace(group((((predict_linear(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m], 3600) > (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_total_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) (((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) and (deriv(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) > 0)) and (deriv(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m] offset 10m) > 0))), \"hint\", \"Memory growing\", \"\", \"\"), \"advice\", \"At this rate a card is full within the hour: look for a leak.\", \"\", \"\")) or label_replace(label_replace(group((min((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) < ((avg((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0.6))), \"hint\", \"Straggler\", \"\", \"\"), \"advice\", \"One card does much less than the rest: compare their rows below.\", \"\", \"\")) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"hint\", \"No data from gputally\", \"\", \"\"))",
+              "expr": "(((((((label_replace(label_replace(group((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"hint\", \"Idle\", \"\", \"\"), \"advice\", \"It holds GPUs and computes nothing: look for a hang or a forgotten session.\", \"\", \"\") or label_replace(label_replace(group((((avg((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) >= 0.75) unless on() ((avg_over_time(avg(((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))[10m:1m]) >= 0.6) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"hint\", \"Compute-bound\", \"\", \"\"), \"advice\", \"The cards are well used: lower precision or more GPUs would speed it up.\", \"\", \"\")) or label_replace(label_replace(group(((avg_over_time(avg(((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))[10m:1m]) >= 0.6) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"hint\", \"Memory-bound\", \"\", \"\"), \"advice\", \"The cards wait for their memory: try larger batches or fused kernels.\", \"\", \"\")) or label_replace(label_replace(group((((avg((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) < 0.5) unless on() ((avg_over_time(avg(((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))[10m:1m]) >= 0.6) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"hint\", \"Starved of input\", \"\", \"\"), \"advice\", \"The cards mostly wait: look at data loading, CPU and network.\", \"\", \"\")) or label_replace(label_replace(group(((max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_total_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) (((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) > 0.95)), \"hint\", \"Memory nearly full\", \"\", \"\"), \"advice\", \"A larger batch or a long input may run it out of memory.\", \"\", \"\")) or label_replace(label_replace(group((((predict_linear(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m], 3600) > (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_total_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) (((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) and (deriv(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) > 0)) and (deriv(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m] offset 10m) > 0))), \"hint\", \"Memory growing\", \"\", \"\"), \"advice\", \"At this rate a card is full within the hour: look for a leak.\", \"\", \"\")) or label_replace(label_replace(group((min((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) < ((avg((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0.6))), \"hint\", \"Straggler\", \"\", \"\"), \"advice\", \"One card does much less than the rest: it is the first row below.\", \"\", \"\")) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"hint\", \"No data from gputally\", \"\", \"\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1748,7 +1741,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "A row for each card or instance of each pod. Bandwidth, temperature and power are those of the whole card.\n\nSource: ``.",
+          "description": "A row for each card or instance of each pod, the least active first. Bandwidth, temperature and power are those of the whole card.\n\nSource: `gputally_gpu_memory_bandwidth_ratio`, `gputally_gpu_memory_total_bytes`, `gputally_gpu_power_watts`, `gputally_gpu_temperature_celsius`, `gputally_holding_activity_ratio`, `gputally_holding_gpus`, `gputally_holding_health_level`, `gputally_holding_memory_total_bytes`, `gputally_holding_memory_used_bytes`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -1890,7 +1883,7 @@ data:
                   },
                   {
                     "id": "custom.width",
-                    "value": 105
+                    "value": 120
                   }
                 ]
               },
@@ -2244,7 +2237,7 @@ data:
                           "value": null
                         },
                         {
-                          "color": "#E0B400",
+                          "color": "#B39200",
                           "value": 80
                         },
                         {
@@ -2360,7 +2353,7 @@ data:
                             "text": "Good"
                           },
                           "3": {
-                            "color": "#E0B400",
+                            "color": "#B39200",
                             "text": "Bad"
                           },
                           "4": {
@@ -2563,11 +2556,11 @@ data:
             "sortBy": [
               {
                 "desc": false,
-                "displayName": "Pod"
+                "displayName": "Activity"
               },
               {
                 "desc": false,
-                "displayName": "Card"
+                "displayName": "Pod"
               }
             ]
           },
@@ -2578,7 +2571,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"holder_pod\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\")",
+              "expr": "label_join((label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"holder_pod\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2589,7 +2582,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) group_left() max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) group_left() max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2600,7 +2593,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) group_left() max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) group_left() max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2611,7 +2604,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) group_left() (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_total_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) group_left() (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_total_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2622,7 +2615,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2633,7 +2626,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_temperature_celsius{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_temperature_celsius{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2644,7 +2637,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_power_watts{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_power_watts{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2655,7 +2648,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) group_left() max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_health_level{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) group_left() max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_health_level{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2742,7 +2735,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "SM activity where the exporter reports it, else graphics engine activity, else GPU utilization.\n\nSource: ``.",
+          "description": "SM activity where the exporter reports it, else graphics engine activity, else GPU utilization.\n\nSource: `gputally_holding_activity_ratio`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2758,10 +2751,26 @@ data:
               "noValue": "No such reading in this time range",
               "unit": "percentunit"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
-            "h": 7,
+            "h": 8,
             "w": 12,
             "x": 0,
             "y": 23
@@ -2802,7 +2811,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "GPU memory in use. On a shared card only where the exporter reports the pod's own.\n\nSource: ``.",
+          "description": "GPU memory in use. On a shared card only where the exporter reports the pod's own.\n\nSource: `gputally_holding_memory_used_bytes`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2817,10 +2826,26 @@ data:
               "noValue": "No such reading in this time range",
               "unit": "bytes"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
-            "h": 7,
+            "h": 8,
             "w": 12,
             "x": 12,
             "y": 23
@@ -2861,7 +2886,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The part of the time in which the card's memory interface works.\n\nSource: ``.",
+          "description": "The part of the time in which the card's memory interface works.\n\nSource: `gputally_gpu_memory_bandwidth_ratio`, `gputally_holding_gpus`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2877,13 +2902,29 @@ data:
               "noValue": "No such reading in this time range",
               "unit": "percentunit"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
-            "h": 7,
+            "h": 8,
             "w": 8,
             "x": 0,
-            "y": 30
+            "y": 31
           },
           "id": 10,
           "options": {
@@ -2921,7 +2962,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The temperature of the whole card. The dashed lines are the default limits for a caution, a warning and a critical finding.\n\nSource: ``.",
+          "description": "The temperature of the whole card. The dashed lines are the default limits for a caution, a warning and a critical finding.\n\nSource: `gputally_gpu_temperature_celsius`, `gputally_holding_gpus`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -2936,7 +2977,6 @@ data:
                   "mode": "dashed"
                 }
               },
-              "min": 0,
               "noValue": "No such reading in this time range",
               "thresholds": {
                 "mode": "absolute",
@@ -2946,7 +2986,7 @@ data:
                     "value": null
                   },
                   {
-                    "color": "#E0B400",
+                    "color": "#B39200",
                     "value": 80
                   },
                   {
@@ -2961,13 +3001,29 @@ data:
               },
               "unit": "celsius"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
-            "h": 7,
+            "h": 8,
             "w": 8,
             "x": 8,
-            "y": 30
+            "y": 31
           },
           "id": 11,
           "options": {
@@ -3005,7 +3061,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "The power that the whole card draws.\n\nSource: ``.",
+          "description": "The power that the whole card draws.\n\nSource: `gputally_gpu_power_watts`, `gputally_holding_gpus`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -3020,13 +3076,29 @@ data:
               "noValue": "No such reading in this time range",
               "unit": "watt"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {
+                  "id": "byName",
+                  "options": "None"
+                },
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
-            "h": 7,
+            "h": 8,
             "w": 8,
             "x": 16,
-            "y": 30
+            "y": 31
           },
           "id": 12,
           "options": {
@@ -3064,7 +3136,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Hover over a command and press the eye to copy it. CLASS stands for a priority class of your choice. A command that this kind of workload lacks is left out. There is no delete command while it is marked to keep or has a unit that is not idle, and none at all for a name that would need quoting.\n\nSource: ``.",
+          "description": "Hover over a command and press the eye to copy it. CLASS stands for a priority class of your choice. A command that this kind of workload lacks is left out. There is no delete command while it is marked to keep or has a unit that is not idle, and none at all for a name that would need quoting.\n\nSource: `gputally_workload_info`, `gputally_workload_units`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -3158,7 +3230,7 @@ data:
             "h": 9,
             "w": 24,
             "x": 0,
-            "y": 37
+            "y": 39
           },
           "id": 13,
           "maxDataPoints": 1000,
@@ -3186,7 +3258,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(group by(cluster, action, command) ((label_replace(((((((label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"gputally explain ${2}/${1}/${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"1. Explain\", \"command\", \".+\") or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l volcano.sh/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs ${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs daemonsets.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l jobset.sigs.k8s.io/jobset-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l ray.io/cluster=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l jobset.sigs.k8s.io/jobset-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs deployments.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs statefulsets.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs replicasets.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l training.kubeflow.org/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l training.kubeflow.org/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l training.kubeflow.org/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l kueue.x-k8s.io/pod-group-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"2. Read logs\", \"command\", \".+\")) or label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"kubectl -n ${2} get events --field-selector involvedObject.name=${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"3. List events\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"kubectl -n ${2} get ${1} ${3} -o yaml\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get jobs.batch.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get podgroups.scheduling.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get workloads.kueue.x-k8s.io ${3} -o yaml\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get pods ${3} -o yaml\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get daemonsets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get jobs.batch ${3} -o yaml\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get jobsets.jobset.x-k8s.io ${3} -o yaml\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get rayclusters.ray.io ${3} -o yaml\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get rayjobs.ray.io ${3} -o yaml\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get trainjobs.trainer.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get deployments.apps ${3} -o yaml\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get statefulsets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get replicasets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get pytorchjobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get tfjobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get mpijobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get pods -l kueue.x-k8s.io/pod-group-name=${3} -o yaml\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"4. Show YAML\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch jobs.batch.volcano.sh ${3} --type=merge -p '{\\\"spec\\\":{\\\"priorityClassName\\\":\\\"CLASS\\\"}}'\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch podgroups.scheduling.volcano.sh ${3} --type=merge -p '{\\\"spec\\\":{\\\"priorityClassName\\\":\\\"CLASS\\\"}}'\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"5. Set priority\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"vcctl job suspend -n ${2} -N ${3}\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch workloads.kueue.x-k8s.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"active\\\":false}}'\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch jobs.batch ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch jobsets.jobset.x-k8s.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch rayclusters.ray.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch rayjobs.ray.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch trainjobs.trainer.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} scale deployments.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} scale statefulsets.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} scale replicasets.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch pytorchjobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch tfjobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch mpijobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"6. Suspend\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, keep!=\"true\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) unless on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state!=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"kubectl -n ${2} delete ${1} ${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete jobs.batch.volcano.sh ${3}\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete podgroups.scheduling.volcano.sh ${3}\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete workloads.kueue.x-k8s.io ${3}\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete pods ${3}\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete daemonsets.apps ${3}\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete jobs.batch ${3}\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete jobsets.jobset.x-k8s.io ${3}\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete rayclusters.ray.io ${3}\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete rayjobs.ray.io ${3}\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete trainjobs.trainer.kubeflow.org ${3}\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete deployments.apps ${3}\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete statefulsets.apps ${3}\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete replicasets.apps ${3}\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete pytorchjobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete tfjobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete mpijobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete pods -l kueue.x-k8s.io/pod-group-name=${3}\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"7. Delete\", \"command\", \".+\")), \"matches\", \"yes\", \"action\", \".+\") and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"action\", \"No data from gputally\", \"\", \"\"))",
+              "expr": "(group by(cluster, action, command) ((label_replace(((((((label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"gputally explain ${2}/${1}/${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"1. Explain\", \"command\", \".+\") or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l volcano.sh/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs ${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs daemonsets.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l jobset.sigs.k8s.io/jobset-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l ray.io/cluster=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l jobset.sigs.k8s.io/jobset-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs deployments.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs statefulsets.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs replicasets.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l training.kubeflow.org/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l training.kubeflow.org/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l training.kubeflow.org/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l kueue.x-k8s.io/pod-group-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"2. Read logs\", \"command\", \".+\")) or label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"kubectl -n ${2} get events --field-selector involvedObject.name=${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"3. List events\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"kubectl -n ${2} get ${1} ${3} -o yaml\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get jobs.batch.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get podgroups.scheduling.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get workloads.kueue.x-k8s.io ${3} -o yaml\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get pods ${3} -o yaml\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get daemonsets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get cronjobs.batch ${3} -o yaml\", \"subject\", \"\\\\S* (CronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get cronjobs.batch.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (VolcanoCronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get jobs.batch ${3} -o yaml\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get jobsets.jobset.x-k8s.io ${3} -o yaml\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get rayclusters.ray.io ${3} -o yaml\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get rayjobs.ray.io ${3} -o yaml\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get trainjobs.trainer.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get deployments.apps ${3} -o yaml\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get statefulsets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get replicasets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get pytorchjobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get tfjobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get mpijobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get pods -l kueue.x-k8s.io/pod-group-name=${3} -o yaml\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"4. Show YAML\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch jobs.batch.volcano.sh ${3} --type=merge -p '{\\\"spec\\\":{\\\"priorityClassName\\\":\\\"CLASS\\\"}}'\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch podgroups.scheduling.volcano.sh ${3} --type=merge -p '{\\\"spec\\\":{\\\"priorityClassName\\\":\\\"CLASS\\\"}}'\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"5. Set priority\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"vcctl job suspend -n ${2} -N ${3}\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch workloads.kueue.x-k8s.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"active\\\":false}}'\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch jobs.batch ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch jobsets.jobset.x-k8s.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch rayclusters.ray.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch rayjobs.ray.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch trainjobs.trainer.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} scale deployments.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} scale statefulsets.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} scale replicasets.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch pytorchjobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch tfjobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch mpijobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"6. Suspend\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, keep!=\"true\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) unless on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state!=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"kubectl -n ${2} delete ${1} ${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete jobs.batch.volcano.sh ${3}\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete podgroups.scheduling.volcano.sh ${3}\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete workloads.kueue.x-k8s.io ${3}\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete pods ${3}\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete daemonsets.apps ${3}\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete cronjobs.batch ${3}\", \"subject\", \"\\\\S* (CronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete cronjobs.batch.volcano.sh ${3}\", \"subject\", \"\\\\S* (VolcanoCronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete jobs.batch ${3}\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete jobsets.jobset.x-k8s.io ${3}\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete rayclusters.ray.io ${3}\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete rayjobs.ray.io ${3}\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete trainjobs.trainer.kubeflow.org ${3}\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete deployments.apps ${3}\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete statefulsets.apps ${3}\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete replicasets.apps ${3}\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete pytorchjobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete tfjobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete mpijobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete pods -l kueue.x-k8s.io/pod-group-name=${3}\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"7. Delete\", \"command\", \".+\")), \"matches\", \"yes\", \"action\", \".+\") and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"action\", \"No data from gputally\", \"\", \"\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3227,7 +3299,7 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 46
+            "y": 48
           },
           "id": 14,
           "panels": [
@@ -3241,7 +3313,7 @@ data:
                 "h": 12,
                 "w": 24,
                 "x": 0,
-                "y": 47
+                "y": 49
               },
               "id": 15,
               "options": {

@@ -1,0 +1,348 @@
+package dashboards_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/remedy"
+	"github.com/gputally/gputally/internal/report"
+	"github.com/gputally/gputally/test/dashboards/scene"
+	"github.com/gputally/gputally/test/testenv"
+)
+
+const noData = "No data from gputally"
+
+// stage is the dashboards, and a Prometheus that holds every scene.
+type stage struct {
+	bundle
+	prometheus                                  *testenv.PrometheusServer
+	demo, clusters, replicas, replaced, hostile scene.Scene
+}
+
+func (s stage) open(t *testing.T, in scene.Scene, view string, chosen choices) *viewer {
+	t.Helper()
+	return open(t, s.prometheus, in, s.view(t, view), chosen)
+}
+
+func TestOnPrometheus(t *testing.T) {
+	testenv.Tool(t, "prometheus")
+	s := stage{
+		bundle: load(t), demo: scene.Demo(t), clusters: scene.TwoClusters(t),
+		replicas: scene.TwoReplicas(t), replaced: scene.Replaced(t), hostile: scene.Hostile(t),
+	}
+	s.prometheus = scene.Serve(t, s.demo, s.clusters, s.replicas, s.replaced, s.hostile, scene.Broken())
+
+	t.Run("every query gives data", s.everyQueryGivesData)
+	t.Run("every query runs on clusters and replicas", s.everyQueryRuns)
+	t.Run("totals equal the report", s.totalsEqualTheReport)
+	t.Run("spending is the integral of the cost", s.spendingIsTheIntegral)
+	t.Run("no data is not nothing", s.noDataIsNotNothing)
+	t.Run("the banner warns", s.bannerWarns)
+	t.Run("a project sees only its own", s.projectSeesOnlyItsOwn)
+	t.Run("commands are those of explain", s.commandsAreRight)
+	t.Run("hints name the bottleneck", s.hintsNameTheBottleneck)
+	t.Run("the map shows each card's state", s.mapShowsStates)
+	t.Run("hostile names select themselves", s.hostileNamesSelectThemselves)
+}
+
+func isData(s *model.Sample) bool { return s.Value != 0 && !isNaN(s) }
+
+func ofWorkload(w *ledger.Workload) choices {
+	return choices{"namespace": w.Namespace, "workload": w.Name}
+}
+
+// subjects are the choices to try on a view, since no one workload or node has everything.
+func subjects(uid string, l *ledger.Ledger) []choices {
+	all := []choices{nil}
+	switch uid {
+	case "gputally-workload":
+		for _, w := range l.Workloads {
+			all = append(all, ofWorkload(w))
+		}
+	case "gputally-health":
+		for _, node := range l.Nodes {
+			all = append(all, choices{"node": node.Name})
+		}
+	case "gputally-project":
+		for _, pool := range l.Pools {
+			all = append(all, choices{"project": pool.Project})
+		}
+	case "gputally-capacity":
+		all = append(all, choices{"size": "1"})
+	}
+	return all
+}
+
+func (s stage) everyQueryGivesData(t *testing.T) {
+	// The demo has no free segment of 8 or more, and no wait of hours ends in it. These must say 0.
+	zeroInDemo := regexp.MustCompile(`^Segments available now, [E-H]$|^Finished waits by length, . 2?4 h$`)
+	for _, d := range s.bundle {
+		pending := map[string]target{}
+		for _, p := range d.onPrometheus()[1:] { // The banner has its own test.
+			for _, q := range p.Targets {
+				pending[p.Title+", "+cmp.Or(q.LegendFormat, q.RefID)] = q
+			}
+		}
+		for i, chosen := range subjects(d.UID, s.demo.Ledgers[0]) {
+			v := open(t, s.prometheus, s.demo, d, chosen)
+			for _, variable := range d.Templating.List {
+				if i == 0 && variable.Type == "query" && variable.Name != "cluster" && len(v.offered[variable.Name]) == 0 {
+					t.Errorf("%s: the variable %s offers nothing", d.UID, variable.Name)
+				}
+			}
+			maps.DeleteFunc(pending, func(name string, q target) bool {
+				samples := v.run(q)
+				return slices.ContainsFunc(samples, isData) || len(samples) > 0 && zeroInDemo.MatchString(name)
+			})
+		}
+		for name := range pending {
+			t.Errorf("%s: %q gives no data", d.UID, name)
+		}
+	}
+}
+
+// A join that forgets the cluster or the replica fails, or gives a row twice.
+func (s stage) everyQueryRuns(t *testing.T) {
+	gang := choices{"namespace": "language", "workload": "llm-70b-pretrain"}
+	for _, in := range []scene.Scene{s.clusters, s.replicas} {
+		for _, d := range s.bundle {
+			v := open(t, s.prometheus, in, d, gang)
+			for _, p := range d.onPrometheus() {
+				for i, q := range p.Targets {
+					samples := v.run(q)
+					if i == 0 && p.Type == "table" && len(p.Targets) > 1 && len(labelOf(samples, "row")) != len(samples) {
+						t.Errorf("%s, %s: two rows have the same key", d.UID, p.Title)
+					}
+				}
+			}
+		}
+	}
+}
+
+func (s stage) totalsEqualTheReport(t *testing.T) {
+	west := s.clusters
+	west.Ledgers = west.Ledgers[1:]
+	for _, c := range []struct {
+		name   string
+		in     scene.Scene
+		chosen choices
+		filter report.Filter
+	}{
+		{name: "no cluster label", in: s.demo},
+		{name: "two clusters", in: s.clusters},
+		{name: "one of two clusters", in: west, chosen: choices{"cluster": "west"}},
+		{name: "two replicas", in: s.replicas},
+		{name: "replaced pod", in: s.replaced},
+		{"project", s.demo, choices{"project": "language"}, report.Filter{Projects: []string{"language"}}},
+		{"pool", s.clusters, choices{"pool": "serving"}, report.Filter{Pools: []string{"serving"}}},
+		{"project and pool", s.replicas, choices{"project": "vision", "pool": "sandbox"}, report.Filter{Projects: []string{"vision"}, Pools: []string{"sandbox"}}},
+		{"hostile project", s.hostile, choices{"project": scene.HostileProject}, report.Filter{Projects: []string{scene.TamedProject}}},
+		{"hostile pool", s.hostile, choices{"pool": scene.HostilePool}, report.Filter{Pools: []string{scene.TamedPool}}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			view := func(name string, more choices) *viewer {
+				chosen := choices{}
+				maps.Copy(chosen, c.chosen)
+				maps.Copy(chosen, more)
+				return s.open(t, c.in, name, chosen)
+			}
+			want := reported(t, c.in.Ledgers, c.filter)
+			checkTotals(t, view, want, c.filter.Projects == nil && c.filter.Pools == nil)
+			if c.filter.Projects != nil {
+				checkKPIs(t, view("project", nil), want)
+			}
+		})
+	}
+}
+
+// The fleet's price is constant, so the true bill is that price times the time with data.
+func (s stage) spendingIsTheIntegral(t *testing.T) {
+	for _, c := range []struct {
+		in      scene.Scene
+		minutes float64
+	}{{s.demo, 60}, {s.clusters, 3}, {s.replicas, 4}, {s.replaced, 3}} {
+		perMinute := reported(t, c.in.Ledgers, report.Filter{})["cost_dollars_per_hour"] / 60
+		got := sum(s.open(t, c.in, "cost", nil).now("GPU-hours (h) and dollars by project and pool", "Total $"))
+		// Prometheus 2 counts the moment at which the range starts, and the last sample counts for a step.
+		if minutes := got / perMinute; math.Abs(minutes-c.minutes) > 0.251 {
+			t.Errorf("$%.2f is the price of %.2f minutes, want %v", got, minutes, c.minutes)
+		}
+	}
+}
+
+func mentions(samples model.Vector, text string) bool {
+	return slices.ContainsFunc(samples, func(s *model.Sample) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(s.Metric)), func(v model.LabelValue) bool { return strings.Contains(string(v), text) })
+	})
+}
+
+func (s stage) noDataIsNotNothing(t *testing.T) {
+	for _, d := range s.bundle {
+		silent, empty := open(t, s.prometheus, scene.Silent(), d, nil), open(t, s.prometheus, scene.Broken(), d, nil)
+		for _, p := range d.onPrometheus()[1:] {
+			for _, q := range p.Targets {
+				if slices.ContainsFunc(silent.run(q), func(s *model.Sample) bool { return !isNaN(s) }) {
+					t.Errorf("%s, %s: query %s gives a number while gputally is silent", d.UID, p.Title, q.RefID)
+				}
+			}
+			if p.Type == "table" && !strings.Contains(p.Description, "`kueue_") &&
+				(!mentions(silent.run(p.Targets[0]), noData) || mentions(empty.run(p.Targets[0]), noData)) {
+				t.Errorf("%s, %s does not tell an empty list from no data", d.UID, p.Title)
+			}
+		}
+	}
+	if got := s.open(t, scene.Broken(), "reclaim", nil).now("Idle now", "Cost per hour"); len(got) != 1 || got[0].Value != 0 {
+		t.Errorf("with nothing idle the idle cost is %v, want 0", got)
+	}
+}
+
+func (s stage) bannerWarns(t *testing.T) {
+	for _, c := range []struct {
+		in   scene.Scene
+		want []string
+	}{
+		{s.demo, []string{"Updated 0 s ago", "Demo: this data is made up"}},
+		{scene.Silent(), []string{noData}},
+		{scene.Broken(), []string{"Stale: updated 600 s ago", noData + " in west", "Source down: dcgm east", "Cards without SM activity: 1"}},
+	} {
+		v := s.open(t, c.in, "scheduling", nil)
+		var got []string
+		for _, q := range v.panel("Data").Targets {
+			for _, sample := range v.run(q) {
+				text := q.LegendFormat
+				for name, value := range sample.Metric {
+					text = strings.ReplaceAll(text, "{{"+string(name)+"}}", string(value))
+				}
+				got = append(got, text)
+			}
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("the banner says %q, want %q", got, c.want)
+		}
+	}
+}
+
+func (s stage) projectSeesOnlyItsOwn(t *testing.T) {
+	// Its pool sandbox is shared with other projects.
+	v := s.open(t, s.demo, "project", choices{"project": "vision"})
+	var seen model.Vector
+	for _, p := range v.onPrometheus() {
+		for _, q := range p.Targets {
+			seen = append(seen, v.run(q)...)
+		}
+	}
+	for _, w := range s.demo.Ledgers[0].Workloads {
+		if got, want := mentions(seen, w.Namespace+"/"+w.Kind+"/"+w.Name), w.Project == "vision" && !w.Finished() && w.State != "suspended"; got != want {
+			t.Errorf("%v of project %s is shown: %v", w.WorkloadKey, w.Project, got)
+		}
+	}
+	if got := labelOf(seen, "project"); !slices.Equal(got, []string{"", "vision"}) {
+		t.Errorf("the page has series of the projects %q", got)
+	}
+	if got := v.offered["pool"]; !slices.Equal(got, []string{"sandbox", "vision"}) {
+		t.Errorf("it offers the pools %q", got)
+	}
+}
+
+func (s stage) commandsAreRight(t *testing.T) {
+	reclaim := s.open(t, s.demo, "reclaim", nil)
+	var offered model.Vector
+	for _, q := range reclaim.panel("Commands to reclaim").Targets {
+		offered = append(offered, reclaim.run(q)...)
+	}
+	deletes := labelOf(offered, "delete_command")
+	for _, w := range s.demo.Ledgers[0].Workloads {
+		fill := func(template remedy.Template) string {
+			return template.Fill(map[string]string{"namespace": w.Namespace, "kind": w.Kind, "workload": w.Name})
+		}
+		c := remedy.ForWorkload(w.Kind, w.Scheduler)
+		want := []string{fill(remedy.Explain), fill(c.Logs), fill(c.Events), fill(c.YAML), fill(c.Priority), fill(c.Suspend)}
+		atWork := slices.ContainsFunc(w.Entries, func(e *ledger.Entry) bool { return e.State != ledger.Idle })
+		if !w.Keep && !atWork {
+			want = append(want, fill(c.Delete))
+		}
+		want = slices.Sorted(slices.Values(slices.DeleteFunc(want, func(command string) bool { return command == "" })))
+		if got := labelOf(s.open(t, s.demo, "workload", ofWorkload(w)).rows("Commands"), "command"); !slices.Equal(got, want) {
+			t.Errorf("%s has the commands\n%q, want\n%q", w.Name, got, want)
+		}
+		if got, want := slices.Contains(deletes, fill(c.Delete)), !w.Keep && (w.State == "idle" || w.State == "leftover"); got != want {
+			t.Errorf("Reclaim offers to delete %s (%s, keep %v): %v", w.Name, w.State, w.Keep, got)
+		}
+	}
+}
+
+func (s stage) hintsNameTheBottleneck(t *testing.T) {
+	want := map[string][]string{
+		"moe-pretrain":     {"Compute-bound"},
+		"llm-70b-pretrain": {"Compute-bound", "Straggler"},
+		"two-tower":        {"Memory nearly full", "Memory-bound"},
+		"corpus-embed":     {"Starved of input"},
+		"diffusion-tune":   {"Memory growing"},
+		"sft-debug":        {"Idle"},
+		"variant-caller":   nil, // Its node has no telemetry.
+	}
+	for name, hints := range want {
+		w := find(t, s.demo.Ledgers[0].Workloads, "running "+name, func(w *ledger.Workload) bool { return strings.HasPrefix(w.Name, name) && w.Held.Units > 0 })
+		if got := labelOf(s.open(t, s.demo, "workload", ofWorkload(w)).rows("Likely bottleneck"), "hint"); !slices.Equal(got, hints) {
+			t.Errorf("%s: hints %q, want %q", w.Name, got, hints)
+		}
+	}
+}
+
+func (s stage) mapShowsStates(t *testing.T) {
+	v := s.open(t, s.demo, "scheduling", nil)
+	cells := map[string]float64{}
+	cellQuery := find(t, v.panel("Full cards").Targets, "query for the cells", func(q target) bool { return strings.Contains(q.Expr, "activity_ratio") })
+	for _, sample := range v.run(cellQuery) {
+		cells[string(sample.Metric["row"]+sample.Metric["gpu"])] = float64(sample.Value)
+	}
+	codes := map[ledger.State]float64{ledger.Idle: -1, ledger.Unknown: -2, ledger.Free: -3, ledger.Unavailable: -4}
+	for _, node := range s.demo.Ledgers[0].Nodes {
+		for _, card := range node.Cards {
+			if card.Mode != fleet.ModeFull || len(card.Entries) == 0 {
+				continue
+			}
+			want, coded := codes[card.Entries[0].State]
+			if !coded {
+				want = card.Activity.Number
+			}
+			expect(t, fmt.Sprintf("%s card %d of %s", card.Entries[0].State, card.Index, node.Name), cells[fmt.Sprintf("/%s/%d", node.Name, card.Index)], want)
+		}
+	}
+}
+
+func (s stage) hostileNamesSelectThemselves(t *testing.T) {
+	chosen := choices{"project": scene.HostileProject, "pool": scene.HostilePool, "namespace": "vision", "workload": scene.HostileWorkload}
+	for _, d := range s.bundle {
+		v := open(t, s.prometheus, s.hostile, d, chosen)
+		for _, p := range d.onPrometheus() {
+			for _, q := range p.Targets {
+				for _, html := range labelOf(v.run(q), "html") {
+					if strings.Contains(html, "onerror") {
+						t.Errorf("%s: a name got into the markup %s", p.Title, html)
+					}
+				}
+			}
+		}
+	}
+	v := s.open(t, s.hostile, "workload", chosen)
+	if !slices.Contains(v.offered["pool"], scene.HostilePool) || !slices.Equal(v.offered["workload"], []string{scene.HostileWorkload}) {
+		t.Errorf("the variables offer %q", v.offered)
+	}
+	if got := labelOf(v.rows("Workload"), "workload"); !slices.Equal(got, []string{scene.HostileWorkload}) {
+		t.Errorf("the page is about %q", got)
+	}
+	if got := v.rows("Commands"); len(got) > 0 {
+		t.Errorf("a name that needs quoting got into the commands %v", got)
+	}
+}
