@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -38,7 +39,7 @@ func agreeWithExpfmt(t *testing.T, text string) bool {
 	want := newBatch(&locator{}, start)
 	for name, family := range families {
 		meaning, wanted := spellings[name]
-		if wanted && family.GetMetric()[0].GetUntyped() == nil {
+		if first := family.GetMetric()[0]; first.GetSummary() != nil || first.GetHistogram() != nil {
 			return false
 		}
 		for _, metric := range family.GetMetric() {
@@ -51,7 +52,8 @@ func agreeWithExpfmt(t *testing.T, text string) bool {
 				at = instantOfMillis(metric.GetTimestampMs())
 			}
 			if from := want.newSeries(&read, "n"); from != nil && wanted {
-				want.add(from, meaning, metric.GetUntyped().GetValue(), at)
+				value := metric.GetUntyped().GetValue() + metric.GetGauge().GetValue() + metric.GetCounter().GetValue()
+				want.add(from, meaning, value, at)
 			}
 		}
 	}
@@ -62,6 +64,8 @@ func agreeWithExpfmt(t *testing.T, text string) bool {
 }
 
 func TestValidPagesReadAsWithExpfmt(t *testing.T) {
+	equal(t, "expfmt takes an exporter's page", agreeWithExpfmt(t, string(defaultPage("n"))), true)
+
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	blank := func() string { return pick("", "", "", " ", "\t ") }
@@ -83,10 +87,13 @@ func TestValidPagesReadAsWithExpfmt(t *testing.T) {
 	}
 }
 
+// quotedName matches the syntax for metric names with odd characters, which no DCGM field has.
+var quotedName = regexp.MustCompile(`(?m)^[ \t]*(\{|[\w:]*")`)
+
 func FuzzAgreesWithExpfmt(f *testing.F) {
 	f.Add(lines(`GPU_UTIL{pod="a\"b\\",err_msg="x, y"} 5 1772442000000`, "GPU_TEMP 4e1"))
 	f.Fuzz(func(t *testing.T, text string) {
-		if len(text) < longestLine {
+		if len(text) < longestLine && !quotedName.MatchString(text) {
 			agreeWithExpfmt(t, text)
 		}
 	})
