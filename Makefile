@@ -10,7 +10,7 @@ TESTS     ?= ./...
 
 stamp   := -X github.com/prometheus/common/version
 ldflags  = $(stamp).Version=$(VERSION) $(stamp).Revision=$(REVISION)
-release  = CGO_ENABLED=0 GOFLAGS=-trimpath go build -ldflags '-s -w $(ldflags)'
+release  = CGO_ENABLED=0 go build -race=false -trimpath -ldflags '-s -w $(ldflags)'
 chart   := deploy/helm/gputally
 
 # Programs are taken from PATH, else from what `make tools` installed.
