@@ -118,7 +118,7 @@ func TestTelemetryThatHangsDoesNotKeepItFromServing(t *testing.T) {
 		e := newEngine(t, node)
 		e.Store.MarkSynced()
 		go e.Run(t.Context(), engine.Schedule{Now: time.Now, Telemetry: quietCard{time.Hour}, Interval: 15 * time.Second})
-		time.Sleep(21 * time.Second)
+		time.Sleep(121 * time.Second)
 		if !e.Ready() {
 			t.Error("not ready")
 		}

@@ -16,8 +16,9 @@ const (
 	// longestStep keeps ages, counters and staleness moving while nothing changes.
 	longestStep = 15 * time.Second
 	// firstReadingsWait is how long the first page waits for telemetry. Without
-	// that wait every restart would show the fleet as unknown for a moment.
-	firstReadingsWait = 20 * time.Second
+	// that wait every restart would show the fleet as unknown for a moment. Only
+	// a large refill from Prometheus takes more than seconds.
+	firstReadingsWait = 2 * time.Minute
 	// syncCheck is how often a cluster that has not been read yet is looked at.
 	syncCheck = 100 * time.Millisecond
 )
