@@ -15,16 +15,7 @@ import (
 	"github.com/gputally/gputally/test/testenv"
 )
 
-const cluster = `
-apiVersion: v1
-kind: Node
-metadata:
-  name: gpu-1
-  labels: {nvidia.com/gpu.product: NVIDIA-H100-80GB-HBM3, nvidia.com/gpu.count: "2"}
-status:
-  capacity: {nvidia.com/gpu: "2"}
-  allocatable: {nvidia.com/gpu: "2"}
-  conditions: [{type: Ready, status: "True"}]
+const cluster = testenv.GPUNode + `
 ---
 apiVersion: v1
 kind: Pod

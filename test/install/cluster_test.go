@@ -22,16 +22,7 @@ import (
 const namespace = "gpus"
 
 // fleet is one H100 node, on which a pod holds two cards and uses one.
-const fleet = `
-apiVersion: v1
-kind: Node
-metadata:
-  name: gpu-1
-  labels: {nvidia.com/gpu.product: NVIDIA-H100-80GB-HBM3, nvidia.com/gpu.count: "2"}
-status:
-  capacity: {nvidia.com/gpu: "2"}
-  allocatable: {nvidia.com/gpu: "2"}
-  conditions: [{type: Ready, status: "True"}]
+const fleet = testenv.GPUNode + `
 ---
 apiVersion: v1
 kind: Pod

@@ -23,6 +23,19 @@ type (
 	fields = map[string]any
 )
 
+// GPUNode is the manifest of gpu-1, a Ready node with two H100s.
+const GPUNode = `
+apiVersion: v1
+kind: Node
+metadata:
+  name: gpu-1
+  labels: {nvidia.com/gpu.product: NVIDIA-H100-80GB-HBM3, nvidia.com/gpu.count: "2"}
+status:
+  capacity: {nvidia.com/gpu: "2"}
+  allocatable: {nvidia.com/gpu: "2"}
+  conditions: [{type: Ready, status: "True"}]
+`
+
 // Apply creates or updates the objects in YAML or JSON documents or Lists, and
 // does what a cluster's other parts would: it creates their namespaces, writes
 // their status, binds a pod that gains a nodeName and starts to delete one that
