@@ -23,6 +23,16 @@ const bashCompletion = `_gputally() {
 complete -F _gputally -o default gputally
 `
 
+const zshCompletion = `#compdef gputally
+_gputally() {
+    local -a before=(${=${words[2,CURRENT-1]//=/ }})
+    if compset -P '--*='; then before+=(${IPREFIX%=}); elif [[ $PREFIX == -* ]]; then before+=(--); fi
+    case $before[-1] in *[.-]file | --kubeconfig | --dir) _files; return ;; esac
+    compadd -- $($words[1] --completion-bash $before 2>/dev/null)
+}
+compdef _gputally gputally
+`
+
 func addCompletion(app *kingpin.Application, actions commands) {
 	cmd := app.Command("completion", "Print the script that completes commands and flags in a shell.").HelpLong(`
   source <(gputally completion bash)    in ~/.bashrc
@@ -30,11 +40,7 @@ func addCompletion(app *kingpin.Application, actions commands) {
 	shell := cmd.Arg("shell", "bash or zsh.").Required().HintOptions("bash", "zsh").Enum("bash", "zsh")
 
 	actions[cmd.FullCommand()] = func(_ context.Context, env environment) error {
-		script := bashCompletion
-		if *shell == "zsh" {
-			script = "autoload -Uz bashcompinit && bashcompinit\n" + script
-		}
-		_, err := io.WriteString(env.stdout, script)
+		_, err := io.WriteString(env.stdout, map[string]string{"bash": bashCompletion, "zsh": zshCompletion}[*shell])
 		return err
 	}
 }

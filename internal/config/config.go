@@ -59,7 +59,7 @@ type document struct {
 
 func parse(text []byte) (Settings, error) {
 	doc := document{Version: formatVersion, Settings: Default()}
-	root, err := textfile.YAML(text)
+	root, err := textfile.YAML(textfile.Tidy(text))
 	if err != nil || root == nil {
 		return doc.Settings, err
 	}

@@ -3,11 +3,15 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/gputally/gputally/internal/textfile"
 )
 
 const example = `version: 1
@@ -86,4 +90,24 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("took senseless thresholds: %+v", h)
 		}
 	})
+}
+
+func TestTheManualShowsEveryDefault(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/settings.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, shown, _ := strings.Cut(string(manual), "These are the defaults:\n\n```yaml")
+	shown, _, _ = strings.Cut(shown, "```")
+	root, err := textfile.YAML([]byte(shown))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got document
+	if err := (lines{}).decode(root, reflect.ValueOf(&got).Elem(), ""); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(Default(), got.Settings, cmpopts.EquateEmpty()); diff != "" {
+		t.Error(diff)
+	}
 }

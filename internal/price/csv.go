@@ -44,6 +44,7 @@ func readCSV(text []byte) ([]entry, error) {
 		e := r.entry(at)
 		switch {
 		case slices.Equal(r.cells, header.cells), e.model+e.price == "", strings.EqualFold(e.model, "total"):
+		case e.model == "" && !r.hasNumber() && len(entries) == 0: // units under the header
 		case len(r.cells) > at.count && isNumber(r.cell(at.price+1)):
 			return nil, textfile.Errorf(r.line, "%q is followed by another number, %q; put a price with a decimal comma in quotes, or name the columns in a header", e.price, r.cell(at.price+1))
 		default:

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/charmap"
 
 	"github.com/gputally/gputally/internal/textfile"
 )
@@ -41,10 +39,7 @@ func Load(path string) (*Table, error) {
 }
 
 func parse(path string, text []byte) (*Table, error) {
-	if !utf8.Valid(text) {
-		// Excel's plain CSV on Windows. Decoding it cannot fail.
-		text, _ = charmap.Windows1252.NewDecoder().Bytes(text)
-	}
+	text = textfile.Tidy(text)
 	read := readCSV
 	if isYAML(path, text) {
 		read = readYAML

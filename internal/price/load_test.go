@@ -1,6 +1,8 @@
 package price
 
 import (
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -45,6 +47,8 @@ var sameFiles = map[string]string{
 	"YAML":                "H100: 6.5\nT4: 0.35\n",
 	"YAML under a key":    "prices:\n  h100: $6.50\n  Tesla T4: '0,35'\n",
 	"YAML records":        "- model: H100\n  dollars_per_hour: 6.5\n- {gpu: T4, price: 0.35}\n",
+	"pasted YAML":         "```yaml\nH100:\u00a06.5\nT4: ０．３５\n```\n",
+	"units row":           "model,price\n,(USD)\nH100,6.5\nT4,0.35\n",
 	"JSON":                `{"H100": 6.5, "T4": 0.35}`,
 	"no header":           "H100,6.5\nT4,0.35",
 	"header":              "model,dollars_per_hour\r\nH100,6.5\r\nT4,.35\r\n",
@@ -135,4 +139,16 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTheManualShowsEveryBuiltinRate(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/settings.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for model, rate := range Builtin().builtin {
+		if row := fmt.Sprintf("| %s | %s | %v |", model, rate.Reference, rate.DollarsPerHour); !strings.Contains(string(manual), row) {
+			t.Errorf("docs/settings.md lacks the row %s", row)
+		}
+	}
 }

@@ -1,0 +1,81 @@
+package remedy
+
+import (
+	"encoding/json"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+func allTemplates() []Template {
+	all := []Template{Explain, Cordon, Uncordon, Drain}
+	for _, c := range append(Kinds(), Fallback(), KueuePodGroup()) {
+		all = append(all, c.YAML, c.Logs, c.Events, c.Priority, c.Suspend, c.Resume, c.Delete)
+	}
+	for _, q := range []QueueCommands{ForQueue(fleet.SchedulerVolcano), ForQueue(fleet.SchedulerKueue)} {
+		all = append(all, q.YAML, q.Open, q.Close)
+	}
+	return slices.DeleteFunc(all, func(t Template) bool { return t == "" })
+}
+
+// words returns the words that a shell makes of a command.
+func words(t *testing.T, command string) []string {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", `printf '%s\n' `+command).Output()
+	if err != nil {
+		t.Fatalf("%s: %v", command, err)
+	}
+	return strings.Split(strings.TrimSuffix(string(out), "\n"), "\n")
+}
+
+func TestValuesStayOneWordAndPatchesAreJSON(t *testing.T) {
+	const odd = `a b'c"$HOME;*<node>`
+	values := map[string]string{FieldNamespace: odd, FieldKind: odd, FieldWorkload: odd, FieldPool: odd, FieldNode: odd}
+	for _, template := range allTemplates() {
+		got, want := words(t, template.Fill(values)), words(t, template.Expand(func(string) string { return "VALUE" }))
+		for i, word := range want {
+			want[i] = strings.ReplaceAll(word, "VALUE", odd)
+			if i > 0 && want[i-1] == "-p" && !json.Valid([]byte(word)) {
+				t.Errorf("%s: the patch is not JSON", template)
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s gives the words %q", template, got)
+		}
+	}
+}
+
+// Queries and alert templates take these texts in as they are.
+func TestTextsNeedNoEscaping(t *testing.T) {
+	for _, template := range allTemplates() {
+		if strings.ContainsAny(string(template), "$`") {
+			t.Errorf("%s holds a $ or a backtick", template)
+		}
+	}
+	var texts []string
+	for _, advice := range Causes() {
+		texts = append(texts, ForCause(advice.Subject))
+	}
+	for _, advice := range Findings() {
+		texts = append(texts, ForFinding(advice.Subject))
+	}
+	for _, text := range texts {
+		if text == "" || strings.ContainsAny(text, "\"'`${}\n") {
+			t.Errorf("the advice %q is empty, or holds a quote, a $ or a brace", text)
+		}
+	}
+}
+
+func TestAPodGroupIsDeletedAsItsSchedulerKnowsIt(t *testing.T) {
+	for scheduler, want := range map[string]string{
+		fleet.SchedulerVolcano: "kubectl -n ml delete podgroups.scheduling.volcano.sh ring",
+		fleet.SchedulerKueue:   "kubectl -n ml delete pods -l kueue.x-k8s.io/pod-group-name=ring",
+	} {
+		if got := ForWorkload("PodGroup", scheduler).Delete.Fill(map[string]string{FieldNamespace: "ml", FieldWorkload: "ring"}); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

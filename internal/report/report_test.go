@@ -1,0 +1,137 @@
+package report
+
+import (
+	"encoding/json"
+	"log/slog"
+	"math"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gputally/gputally/internal/config"
+	"github.com/gputally/gputally/internal/dcgm"
+	"github.com/gputally/gputally/internal/demo"
+	"github.com/gputally/gputally/internal/engine"
+	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/price"
+	"github.com/gputally/gputally/internal/sim"
+	"github.com/gputally/gputally/internal/terminal"
+)
+
+// demoLedger has every sharing mode, state and cause.
+func demoLedger(t *testing.T) *ledger.Ledger {
+	t.Helper()
+	now, logger := time.Date(2026, time.July, 1, 9, 0, 0, 0, time.UTC), slog.New(slog.DiscardHandler)
+	prices, err := price.OpenFile("", logger)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return demo.New(sim.Options{Start: now}, dcgm.Options{Window: 10 * time.Minute, Threshold: 0.01},
+		engine.Config{Prices: prices, Settings: config.Default(), Logger: logger}).Step(now)
+}
+
+func render(t *testing.T, l *ledger.Ledger, o Options) string {
+	t.Helper()
+	var out strings.Builder
+	if err := Write(&out, l, o); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func explain(t *testing.T, l *ledger.Ledger, w *ledger.Workload, width int) string {
+	t.Helper()
+	var out strings.Builder
+	if err := Explain(&out, l, Target{w.Namespace, w.Kind, w.Name}, Options{Terminal: terminal.Terminal{Width: width}}); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestEverythingFitsTheWidth(t *testing.T) {
+	l := demoLedger(t)
+	for _, width := range []int{64, 80, 100, 140} {
+		var pages []string
+		for _, view := range Views() {
+			pages = append(pages, render(t, l, Options{View: View(view), Terminal: terminal.Terminal{Width: width}}))
+		}
+		for _, w := range l.Workloads {
+			facts, _, _ := strings.Cut(explain(t, l, w, width), "\nCommands\n") // commands stay whole
+			pages = append(pages, facts)
+		}
+		for line := range strings.SplitSeq(strings.Join(pages, ""), "\n") {
+			if terminal.Width(line) > width {
+				t.Errorf("wider than %d: %s", width, line)
+			}
+		}
+	}
+}
+
+func TestColourChangesNoText(t *testing.T) {
+	l, escapes, blanks := demoLedger(t), regexp.MustCompile("\x1b\\[[0-9;]+m"), regexp.MustCompile(" +\n")
+	for _, view := range Views() {
+		plain := render(t, l, Options{View: View(view)})
+		coloured := render(t, l, Options{View: View(view), Terminal: terminal.Terminal{Color: true}})
+		if coloured == plain || blanks.ReplaceAllString(escapes.ReplaceAllString(coloured, ""), "\n") != plain {
+			t.Errorf("%s differs by more than its colours, or has none", view)
+		}
+	}
+}
+
+func TestEveryViewAddsUpToTheBooks(t *testing.T) {
+	l := demoLedger(t)
+	for _, filter := range []Filter{{}, {Projects: []string{"language"}}, {Pools: []string{"serving", "speech"}}} {
+		books := l.Total(func(a ledger.Account) bool { return filter.allows(a.Project, a.Pool, "") })
+		held := l.Total(func(a ledger.Account) bool { return filter.allows(a.Project, a.Pool, "") && a.State.Held() })
+		for view, want := range map[View]ledger.Amount{ViewSummary: books, ViewNodes: books, ViewPools: books, ViewWorkloads: held} {
+			var got struct{ Books, Nodes, Pools, Workloads []totals }
+			if err := json.Unmarshal([]byte(render(t, l, Options{View: view, Format: terminal.FormatJSON, Filter: filter})), &got); err != nil {
+				t.Fatal(err)
+			}
+			var sum ledger.Amount
+			for _, r := range slices.Concat(got.Books, got.Nodes, got.Pools, got.Workloads) {
+				sum.Add(ledger.Amount{Units: r.Units, Cost: r.Cost})
+			}
+			if want.Units == 0 || sum.Units != want.Units || math.Abs(sum.Cost-want.Cost) > 1e-3 {
+				t.Errorf("%s of %q adds up to %+v, want %+v", view, filter, sum, want)
+			}
+		}
+	}
+}
+
+func TestOnlyWhatDoesNoWorkCanBeEnded(t *testing.T) {
+	l, ending, offered := demoLedger(t), regexp.MustCompile(`(?m)^\w+ .*( delete | suspend |"suspend":true|--replicas=0).*$`), 0
+	commands := ""
+	for _, w := range l.Workloads {
+		commands += strings.Join(ending.FindAllString(explain(t, l, w, 0), -1), " \n") + " \n"
+	}
+	for _, w := range l.Workloads {
+		if !regexp.MustCompile(`-n ` + w.Namespace + ` .*[ =]` + regexp.QuoteMeta(w.Name) + ` `).MatchString(commands) {
+			continue
+		}
+		if offered++; w.Keep || sumOf(w.Entries).by[ledger.Idle].Units != w.Held.Units {
+			t.Errorf("a command ends %s, which is kept or not wholly idle", fullName(w))
+		}
+	}
+	if offered == 0 {
+		t.Error("no command ends any workload")
+	}
+}
+
+func TestEveryFieldIsDocumented(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/commands.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, record := range []any{headline{}, bookRecord{}, workloadRecord{}, poolRecord{}, quotaRecord{}, nodeRecord{}, cardRecord{}, findingRecord{}} {
+		for _, field := range reflect.VisibleFields(reflect.TypeOf(record)) {
+			if name := field.Tag.Get("json"); name != "" && !strings.Contains(string(manual), "`"+name+"`") {
+				t.Errorf("docs/commands.md lacks the field %s of %T", name, record)
+			}
+		}
+	}
+}
