@@ -135,7 +135,8 @@ func (u *untypedItems) add(l *loader, item []byte, list *header) {
 	if l.item(item, list) {
 		return
 	}
-	if u.size += len(item); u.size <= maxHeldBytes {
+	const overhead = 64 // bytes that holding an item costs, however small it is
+	if u.size += len(item) + overhead; u.size <= maxHeldBytes {
 		u.held = append(u.held, bytes.Clone(item))
 	}
 }

@@ -7,14 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/gputally/gputally/internal/textfile"
 )
 
-// Limits on a cluster file. The API server refuses objects above 3 MiB, and
-// 150,000 pods with their managed fields come to about 4 GiB as kubectl indents them.
+// Limits on a cluster file. The API server refuses objects above 3 MiB, which
+// kubectl's indentation makes larger, and a cluster has up to 150,000 pods.
 const (
 	maxObjectBytes = 16 << 20
 	maxFileBytes   = 16 << 30
@@ -38,6 +39,9 @@ func ReadFiles(store *Store, paths []string, now time.Time) error {
 }
 
 func readFile(store *Store, path string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
+		return fmt.Errorf("%s: %w", path, errFileTooLarge)
+	}
 	file, err := textfile.Open(path)
 	if err != nil {
 		return err
@@ -83,7 +87,7 @@ func (s *Store) rowsOf(kind *Kind) rows {
 	return s.byKind[kind.id()].rows()
 }
 
-const saveAdvice = "save the cluster with `kubectl get nodes,pods,namespaces,priorityclasses,jobs.batch --all-namespaces -o json`, " +
+const saveAdvice = "save the cluster with `kubectl get nodes,pods,namespaces,priorityclasses,jobs.batch,deployments,statefulsets --all-namespaces -o json`, " +
 	"and add your scheduler's resources as docs/sources.md shows"
 
 var (

@@ -8,7 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/gputally/gputally/internal/fleet"
 )
@@ -49,10 +48,6 @@ func (k *Kind) groupResource() schema.GroupResource {
 }
 
 func (k *Kind) id() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Kind} }
-
-// Decode reads JSON as the API server does: field names are case-sensitive, and
-// unknown ones are ignored.
-func Decode(data []byte, into any) error { return json.Unmarshal(data, into) }
 
 // fromJSON makes a Convert of a function on the decoded object.
 func fromJSON[T any](convert func(*T) (any, error)) func([]byte) (any, error) {
