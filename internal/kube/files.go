@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,11 +34,40 @@ func ReadFiles(store *Store, paths []string, now time.Time) error {
 			return err
 		}
 	}
-	if len(store.rowsOf(Nodes)) == 0 {
-		return fmt.Errorf("%s: no nodes found; %s", displayNames(paths), saveAdvice)
+	if err := store.checkNodes(); err != nil {
+		return fmt.Errorf("%s: %w; %s", displayNames(paths), err, saveAdvice)
 	}
 	store.MarkSyncedAt(now)
+	warnOfGaps(store.View(), store.logger.With("files", displayNames(paths)))
 	return nil
+}
+
+// checkNodes fails if the store has no node, and says why.
+func (s *Store) checkNodes() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.byKind[Nodes.id()]
+	switch {
+	case len(t.rows()) > 0:
+		return nil
+	case len(t.flaws) > 0:
+		first := slices.MinFunc(slices.Collect(maps.Keys(t.flaws)), key.compare)
+		return fmt.Errorf("no node can be read (node %q: %s)", first.name, t.flaws[first])
+	}
+	return errors.New("no nodes found")
+}
+
+// warnOfGaps points out what suggests that only a part of the cluster was saved.
+func warnOfGaps(view *View, logger *slog.Logger) {
+	if len(view.Pods()) == 0 {
+		logger.Warn("No pods were saved, so every GPU looks free")
+	}
+	for _, p := range view.Pods() {
+		if p.Node != "" && !p.Finished() && p.Shape.Requests.GPUUnits() > 0 && find[*node](view, Nodes, key{name: p.Node}) == nil {
+			logger.Warn("GPUs on nodes that were not saved are not counted", "first", p.Node)
+			return
+		}
+	}
 }
 
 func readFile(store *Store, path string) error {
@@ -79,12 +111,6 @@ func displayNames(paths []string) string {
 		names[i] = textfile.Name(path)
 	}
 	return strings.Join(names, ", ")
-}
-
-func (s *Store) rowsOf(kind *Kind) rows {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.byKind[kind.id()].rows()
 }
 
 const saveAdvice = "save the cluster with `kubectl get nodes,pods,namespaces,priorityclasses,jobs.batch,deployments,statefulsets --all-namespaces -o json`, " +

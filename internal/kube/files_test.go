@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -116,6 +117,7 @@ func TestBadFiles(t *testing.T) {
 		{"a metrics page", "# HELP x\nx{a=\"b: c\"} 1\nx{a=\"b: d\"} 1\n", "it holds no Kubernetes objects"},
 		{"other JSON", `{"a": 1}`, "it holds no Kubernetes objects"},
 		{"no nodes", podJSON, "no nodes found; save"},
+		{"only bad nodes", nodeYAML + "  creationTimestamp: yesterday\n", `no node can be read (node "n1": parsing time "yesterday"`},
 		{"cut off", listJSON[:120], "it is cut off at line 5"},
 		{"cut off between items", listJSON[:strings.Index(listJSON, "]")], "it is cut off at line 6"},
 		{"cut-off gzip", gzipped(listJSON)[:60], "cluster: "},
@@ -131,5 +133,20 @@ func TestBadFiles(t *testing.T) {
 				t.Errorf("got %v, want the file's name once, and %q", err, c.want)
 			}
 		})
+	}
+}
+
+func TestPartOfAClusterIsPointedOut(t *testing.T) {
+	gpuPod := holder("p", "", "nvidia.com/gpu: 1")
+	for want, view := range map[string]*View{
+		"No pods were saved": viewOf(t, nodeYAML),
+		"first=n1":           viewOf(t, gpuPod),
+		"":                   viewOf(t, nodeYAML, gpuPod),
+	} {
+		var log bytes.Buffer
+		warnOfGaps(view, slog.New(slog.NewTextHandler(&log, nil)))
+		if !strings.Contains(log.String(), want) || (want == "") != (log.Len() == 0) {
+			t.Errorf("logged %q, want %q", log.String(), want)
+		}
 	}
 }
