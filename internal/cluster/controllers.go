@@ -79,10 +79,12 @@ func convertController(apiVersion, kind string, data []byte) (any, error) {
 
 	template := gang.TemplateOf(&in.Spec.Template)
 	local := in.Spec.ManagedBy == "" || in.Spec.ManagedBy == batchv1.JobControllerName
-	if local && (template.Shape.Requests.GPUUnits() > 0 || len(template.Shape.Claims) > 0) {
-		c.template = &template
-	} else if _, keep := c.Annotations[fleet.KeepAnnotation]; !keep && c.Owner.Kind == "" {
+	asks := template.Shape.Requests.GPUUnits() > 0 || len(template.Shape.Claims) > 0
+	if _, keep := c.Annotations[fleet.KeepAnnotation]; !asks && !keep && c.Owner.Kind == "" {
 		return nil, nil // as most do, it tells nothing about any GPU
+	}
+	if asks && local {
+		c.template = &template
 	}
 	return c, nil
 }

@@ -135,6 +135,7 @@ func (b *builder) fillJobs(volcanoTops, kueueTops []fleet.Owner) {
 		j := b.jobs[workloadKey(g.Namespace, kueueTops[i])]
 		if j == nil {
 			chargeOther(b.kueue.Charges(g)...)
+			b.lineUpOther(g, kueueTops[i])
 			continue
 		}
 		j.kueue = append(j.kueue, g)
@@ -148,6 +149,19 @@ func (b *builder) fillJobs(volcanoTops, kueueTops []fleet.Owner) {
 		if j := b.jobs[workloadKey(f.namespace, f.top())]; j != nil && len(f.pods) > 0 {
 			j.families, j.pods = append(j.families, f), append(j.pods, f.pods...)
 		}
+	}
+}
+
+// lineUpOther notes work without GPUs that waits in a strict FIFO queue, whose head it may be.
+func (b *builder) lineUpOther(g *kueue.Gang, top fleet.Owner) {
+	pool := b.kueue.Pool(b.kueue.Queue(g))
+	if pool == nil || !pool.StrictFIFO || g.Workload == nil || g.Released() {
+		return
+	}
+	if wait := b.kueue.Judge(g, false).Wait; wait != nil {
+		w := &fleet.Workload{WorkloadKey: workloadKey(g.Namespace, top), Created: g.Workload.Created, Wait: wait}
+		b.setPriority(w, part{kueue: g}, nil)
+		pool.OtherWaiting = append(pool.OtherWaiting, w)
 	}
 }
 

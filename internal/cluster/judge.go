@@ -25,7 +25,7 @@ func (b *builder) parts(j *job) []part {
 	placing := slices.ContainsFunc(parts, func(p part) bool { return p.rank() <= rankWaiting })
 	for _, g := range j.kueue {
 		if !g.Remote() && (!placing || !g.Released()) {
-			parts = append(parts, part{Verdict: b.kueue.Judge(g), wantsGPUs: b.kueueWantsGPUs(g), kueue: g})
+			parts = append(parts, part{Verdict: b.kueue.Judge(g, b.abandoned(g)), wantsGPUs: b.kueueWantsGPUs(g), kueue: g})
 		}
 	}
 	for _, f := range j.families {
@@ -49,6 +49,19 @@ func (b *builder) parts(j *job) []part {
 	}
 	slices.SortStableFunc(parts, compareParts)
 	return parts
+}
+
+// abandoned reports whether a Workload has outlived the batch Job that owns it.
+func (b *builder) abandoned(g *kueue.Gang) bool {
+	if g.Workload == nil || !b.view.Readable(batchJobs) || !b.kueue.WantsGPUs(g) { // only Jobs with GPUs are kept
+		return false
+	}
+	owner := g.Workload.Owner
+	if owner.APIVersion != "batch/v1" || owner.Kind != "Job" {
+		return false
+	}
+	c := b.owners.controller(g.Namespace, owner)
+	return c == nil || c.state == fleet.WorkloadCompleted || c.state == fleet.WorkloadFailed
 }
 
 // volcanoParts leaves out what Kueue still holds back, since there a PodGroup is only a symptom.

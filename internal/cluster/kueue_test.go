@@ -54,7 +54,7 @@ func kueueStateScenarios() []scenario {
 		when("no Workload yet", "Job/j waiting cq: @0 8 [2x4] queued",
 			batchJob("j", 4).spec("suspend: true, parallelism: 2").label("kueue.x-k8s.io/queue-name: lq")),
 		when("checks before quota", "Job/j waiting cq: @0 1 [1x1] queued", jobWorkload(1, 1).status(check)),
-		when("checks after quota", "Job/j waiting cq: @0 1 [1x1] gate=nodes", jobWorkload(1, 1).reserved().status(check)),
+		when("checks after quota", "Job/j waiting cq: @0 1 [1x1] gate=admission check nodes", jobWorkload(1, 1).reserved().status(check)),
 		when("an admission gate", "Job/j waiting cq: @0 1 [1x1] queued gate=x/y", jobWorkload(1, 1).note("kueue.x-k8s.io/admission-gated-by: x/y")),
 		when("admitted, pods refused", "Job/j waiting cq: @0 2 [2x1] missing=2", jobWorkload(2, 1).admitted()),
 		when("admitted, one pod unbound", "Job/j waiting cq: @0 1 [1x1]", jobWorkload(2, 1).admitted(), jobPod("a").running(), jobPod("b")),
@@ -80,6 +80,14 @@ func kueueStateScenarios() []scenario {
 			jobPod("b").gate("kueue.x-k8s.io/elastic-job"), jobPod("c").gate("kueue.x-k8s.io/elastic-job")),
 		when("sent to another cluster", "", jobWorkload(1, 1).admitted().status("clusterName: far"), batchJob("j", 1)),
 		when("admitted without an owner", "Workload/w leftover cq", workload("w").podSet("main", 1, 1).admitted()),
+		when("its Job is gone", "Job/j leftover cq", jobWorkload(1, 1).admitted(), batchJob("other", 0)),
+		when("its Job has ended", "Job/j leftover cq", jobWorkload(1, 1).admitted(), batchJob("j", 1).condition("Complete", "True", "", 20)),
+		when("its Job may only be missing from the files", "Job/j waiting cq: @0 1 [1x1] queued", jobWorkload(1, 1), batchJob("other", 0)),
+		when("only a finalizer keeps it", "Job/j leftover cq", jobWorkload(1, 1).deleted()),
+		when("never ready since admission", "Job/j waiting cq: @0 1 [1x1]",
+			jobWorkload(1, 1).admitted().condition("PodsReady", "False", "WaitForStart", 10), jobPod("a").created(50)),
+		when("a ClusterQueue that selects no namespace", "Job/j waiting cq: @0 1 [1x1] queued (ClusterQueue cq is closed to namespace ns)",
+			jobWorkload(1, 1).status(`conditions: [{type: QuotaReserved, status: "False", message: "workload namespace doesn't match ClusterQueue selector"}]`)),
 		when("made by hand", "Workload/w waiting cq: @0 1 [1x1] queued", workload("w").podSet("main", 1, 1)),
 		when("a held LocalQueue", "Job/j waiting cq: @0 1 [1x1] queued (LocalQueue lq is held)",
 			jobWorkload(1, 1), kueueObject("LocalQueue", "ns", "lq").spec("clusterQueue: cq, stopPolicy: HoldAndDrain")),
@@ -107,7 +115,7 @@ func kueueOwnerScenarios() []scenario {
 	return []scenario{
 		when("a pod group", "PodGroup/g waiting cq: @0 2 [2x1] queued",
 			groupOf("g", "v1 Pod a", "v1 Pod b").podSet("hash", 2, 1), member("a", "g").held(), member("b", "g").held()),
-		when("an incomplete pod group", "PodGroup/g waiting cq: @0 2 [2x1] queued missing=1", member("a", "g").held()),
+		when("an incomplete pod group", "PodGroup/g waiting cq: @0 2 [2x1] missing=1", member("a", "g").held()),
 		when("a StatefulSet", "StatefulSet/s running cq",
 			groupOf("g", "v1 Pod s-0", "apps/v1 StatefulSet s").podSet("main", 1, 1).admitted(), member("s-0", "g").owner("apps/v1 StatefulSet s").running()),
 		when("a LeaderWorkerSet", "LeaderWorkerSet/l running cq: @0 1 [1x1] queued",
@@ -144,6 +152,26 @@ func kueueOwnerScenarios() []scenario {
 
 func TestKueueStates(t *testing.T) { check(t, kueueQueues(), kueueStateScenarios()) }
 func TestKueueOwners(t *testing.T) { check(t, kueueQueues(), kueueOwnerScenarios()) }
+
+func TestKueuePlaceInLine(t *testing.T) {
+	for reason, want := range map[string]string{"Preempted": "0 false", "PodsReadyTimeout": "20 true", "AdmissionCheck": "20 true"} {
+		evicted := jobWorkload(1, 1).condition("Evicted", "True", reason, 20).condition("Requeued", "False", reason, 20)
+		wait := snapshotOf(t, append(kueueQueues(), evicted)...).Workloads[0].Wait
+		equal(t, fmt.Sprint(wait.Queued.Minute(), wait.BackingOff), want)
+	}
+}
+
+func TestKueueWorkThatIsNotListed(t *testing.T) {
+	objects := []object{
+		kueueObject("LocalQueue", "ns", "lq").spec("clusterQueue: cq"),
+		kueueObject("ClusterQueue", "", "cq").spec("queueingStrategy: StrictFIFO"),
+		workload("etl").podSet("main", 1, 0).spec("priority: 7"),
+		workload("far").podSet("main", 1, 1).admitted().status("clusterName: far"),
+	}
+	pool := poolNamed(t, snapshotOf(t, objects...), "cq")
+	equal(t, fmt.Sprintln(pool.Remote, len(pool.OtherWaiting), pool.OtherWaiting[0].Name, pool.OtherWaiting[0].Priority), "true 1 etl 7\n")
+	equal(t, poolNamed(t, snapshotOf(t, append(objects, jobWorkload(1, 1).admitted())...), "cq").Remote, false)
+}
 
 func TestKueueCharges(t *testing.T) {
 	for name, test := range map[string]struct {

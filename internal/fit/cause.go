@@ -21,7 +21,7 @@ func statedFinding(wait *fleet.Wait) (finding, bool) {
 	case wait.Starting:
 		return finding{cause: Starting, detail: "its pods have their nodes, and do not run yet", remedy: "see the pods' events and logs"}, true
 	case wait.Gate != "":
-		return finding{cause: Gated, detail: "held by " + wait.Gate, remedy: "have " + wait.Gate + " cleared by whatever set it"}, true
+		return finding{cause: Gated, detail: "held by " + wait.Gate, remedy: "look at the controller behind " + wait.Gate}, true
 	case wait.QueueClosed != "":
 		return finding{cause: QueueClosed, detail: wait.QueueClosed, remedy: "open or create the queue, or submit to another"}, true
 	}
@@ -59,6 +59,9 @@ func (f finding) hope() int {
 
 // judgePlan returns the first cause that is proven to apply.
 func (d *diagnoser) judgePlan(r *request, p *plan) finding {
+	if r.queue != nil && r.queue.Remote {
+		return d.judgeRemote(p)
+	}
 	if f, never := d.neverStarts(r, p); never {
 		f.lasting = true
 		return f
@@ -85,6 +88,18 @@ func (d *diagnoser) judgePlan(r *request, p *plan) finding {
 		return memo(d.outages, p.ruled, func() finding { return d.outOfService(p.ruled) })
 	}
 	return memo(d.lacks, plain, func() finding { return d.lackOfRoom(plain) })
+}
+
+// judgeRemote goes by quota alone, since the nodes are in another cluster.
+func (d *diagnoser) judgeRemote(p *plan) finding {
+	f := undecided("its queue has room for it, and sends its work to other clusters")
+	if short, over := d.quotas.overCeiling(p.asks); over {
+		f = d.largerThanQueue(short)
+	} else if short, over := d.book.overLimit(p.asks, false); over {
+		f = d.overQuota(short, reservations{})
+	}
+	f.lasting = true
+	return f
 }
 
 func (d *diagnoser) neverStarts(r *request, p *plan) (finding, bool) {

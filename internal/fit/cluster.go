@@ -124,7 +124,7 @@ func (c *cluster) emptyRow(node *fleet.Node) []int64 {
 	row := make([]int64, c.width+cardColumns*len(node.VGPUCards))
 	for resource, column := range c.columns {
 		amount, listed := node.Allocatable[resource]
-		if !listed && isHostResource(resource) {
+		if !listed && (isHostResource(resource) || resource == "ephemeral-storage") {
 			amount = unlimited // every node has these, so the amount is unknown rather than 0
 		}
 		row[column] = amount

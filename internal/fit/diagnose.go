@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gputally/gputally/internal/fleet"
 )
@@ -47,13 +48,20 @@ func inLineOrder(workloads []*fleet.Workload) []*fleet.Workload {
 			line = append(line, w)
 		}
 	}
-	slices.SortFunc(line, func(a, b *fleet.Workload) int {
-		if order := cmp.Or(cmp.Compare(b.Priority, a.Priority), a.Wait.Since.Compare(b.Wait.Since)); order != 0 {
-			return order
-		}
-		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
-	})
+	slices.SortFunc(line, compareInLine)
 	return line
+}
+
+func compareInLine(a, b *fleet.Workload) int {
+	queued := func(w *fleet.Workload) time.Time { return cmp.Or(w.Wait.Queued, w.Wait.Since) }
+	if order := cmp.Or(cmp.Compare(b.Priority, a.Priority), queued(a).Compare(queued(b)), a.Created.Compare(b.Created)); order != 0 {
+		return order
+	}
+	return compareNames(a, b)
+}
+
+func compareNames(a, b *fleet.Workload) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 }
 
 // diagnoser holds what one call of Diagnose works out once.

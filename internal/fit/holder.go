@@ -94,7 +94,26 @@ func (d *diagnoser) holder(w *fleet.Workload) *holder {
 			h.gpus = plus(h.gpus, a.value)
 		}
 	}
+	for _, s := range h.seats {
+		if mayShareClaim(d.nodes[s.node], w) {
+			s.row[d.columns[fleet.ResourceDRAGPU]], s.row[d.columns[fleet.ResourceDRAMIG]] = 0, 0
+		}
+	}
 	return h
+}
+
+// mayShareClaim reports whether another workload's pod could keep a workload's DRA devices on a node
+// once that is gone. Such a pod is in the same namespace, and uses more devices than are counted for it.
+func mayShareClaim(node *fleet.Node, w *fleet.Workload) bool {
+	return len(node.Devices) > 0 && slices.ContainsFunc(node.Pods, func(pod *fleet.Pod) bool {
+		uncounted := pod.Shape.Requests[fleet.ResourceDRAGPU] + pod.Shape.Requests[fleet.ResourceDRAMIG]
+		for _, device := range node.Devices {
+			if device.Holder == pod {
+				uncounted--
+			}
+		}
+		return uncounted > 0 && pod.Namespace == w.Namespace && !slices.Contains(w.Pods, pod)
+	})
 }
 
 func (s *seat) addTo(row []int64, sign int64) {

@@ -111,13 +111,14 @@ func (d *diagnoser) findPriority(line []*waiter) {
 	markStrictQueues(line)
 	s := d.presentState()
 	crowdedOut := map[*request]bool{} // room only shrinks, so a request that failed stays failed
-	var admitted int
 	for _, w := range line {
 		r := w.request
 		if !w.contends || !r.finding.fits {
 			continue
 		}
-		if short, over := d.overReserved(w); over {
+		if w.Wait.BackingOff {
+			w.explain(backingOff())
+		} else if short, over := d.overReserved(w); over {
 			w.explain(d.overQuota(short, d.reserved(short.at.accountKey).except(w.Workload)))
 			w.contends = false
 		} else if w.behind != nil {
@@ -127,9 +128,7 @@ func (d *diagnoser) findPriority(line []*waiter) {
 			r.shutOut = &short
 		} else if crowdedOut[r] || !s.admit(r) {
 			crowdedOut[r] = true
-			w.explain(overtaken(admitted))
-		} else {
-			admitted++
+			w.explain(overtaken())
 		}
 	}
 }
@@ -139,11 +138,20 @@ func markStrictQueues(line []*waiter) {
 	heads := map[*fleet.Pool]*fleet.Workload{}
 	for _, w := range line {
 		queue := w.Wait.Queue
-		if queue == nil || !queue.StrictFIFO || w.Wait.LetIn || w.Cause == QueueClosed || w.Cause == Gated {
+		if queue == nil || !queue.StrictFIFO || !queues(w.Workload) {
 			continue
 		}
-		if w.behind = heads[queue]; w.behind == nil {
-			heads[queue] = w.Workload
+		head := memo(heads, queue, func() *fleet.Workload {
+			others := slices.DeleteFunc(slices.Clone(queue.OtherWaiting), func(w *fleet.Workload) bool { return !queues(w) })
+			return slices.MinFunc(append(others, w.Workload), compareInLine)
+		})
+		if head != w.Workload {
+			w.behind = head
 		}
 	}
+}
+
+// queues reports whether a workload stands in its queue's line, ready to be let in.
+func queues(w *fleet.Workload) bool {
+	return !w.Wait.LetIn && !w.Wait.BackingOff && w.Wait.Gate == "" && w.Wait.QueueClosed == ""
 }

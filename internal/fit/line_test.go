@@ -39,7 +39,7 @@ func TestLine(t *testing.T) {
 			line([]int{1, 1, 3, 3}, 4, 4)(s)
 			return s.wait("w", nil, pods(1, 2, onNodesWith(hostname, corev1.NodeSelectorOpIn, "n0", "n1")))
 		}},
-		{"the room is taken", fit.Priority, "the 1 workload ahead", line([]int{6}, 4, 4)},
+		{"the room is taken", fit.Priority, "goes first to workloads ahead", line([]int{6}, 4, 4)},
 		{"one that does not fit takes none", fit.Other, fitsNow, line([]int{6}, 8, 4)},
 		{"the quota is taken", fit.Priority, "", func(s *scene) *fleet.Workload {
 			s.withFree("a", 8, 8)
@@ -216,6 +216,12 @@ func TestBlockers(t *testing.T) {
 			s.idle[s.holdSlot("small", node, 0, 200, 0)] = true
 			s.idle[s.holdSlot("big", node, 0, 700, 0)] = true
 			s.wait("w", nil, pods(1, 0, slots(fleet.ResourceVGPU, fleet.SlotRequest{Cards: 1, Memory: 500})))
+		}},
+		{"not one whose DRA claim another workload shares", nil, func(s *scene) {
+			claim, node := pods(1, 0, asking(fleet.ResourceDRAGPU, 1)), s.draNode("H100")
+			node.Devices[0].Holder = s.runIdle("oldest", nil, claim, node).Pods[0]
+			s.run("sharer", nil, claim, node)
+			s.wait("w", nil, claim)
 		}},
 		{"on DRA devices only if they are alike", []string{"alike", "H100"}, func(s *scene) {
 			claim := asking(fleet.ResourceDRAGPU, 1)

@@ -2,6 +2,7 @@ package fit_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/gputally/gputally/internal/fit"
 	"github.com/gputally/gputally/internal/fleet"
@@ -136,7 +137,7 @@ func TestKueueQuota(t *testing.T) {
 		{"lending limit", fit.TooLarge, "at most 10", inCohort(eight, limits{nominal: 8, lending: 2}, 0, 0, 11)},
 		{"its nominal quota is lent out", fit.Quota, "queue q can have 2 more, as the rest of what cohort all shares", inCohort(eight, eight, 0, 14, 4)},
 		{"what it keeps is not", fit.Other, fitsNow, inCohort(limits{nominal: 8, lending: 4}, eight, 0, 12, 4)},
-		{"a cohort's borrowing limit", fit.TooLarge, "cohort mid allows at most 7", onBigNode(func(s *scene, _ hold) *fleet.Workload {
+		{"a cohort's borrowing limit", fit.TooLarge, "allows at most 7, borrowing included | raise the borrowing limit of mid", onBigNode(func(s *scene, _ hold) *fleet.Workload {
 			mid := s.clusterQueue("mid", s.clusterQueue("top", nil, limits{nominal: 16}), limits{nominal: 2, borrowing: 1})
 			return s.wait("w", s.clusterQueue("q", mid, limits{nominal: 4}), pods(1, 8))
 		})},
@@ -167,6 +168,33 @@ func TestKueueQuota(t *testing.T) {
 			q := s.clusterQueue("q", nil, eight)
 			q.StrictFIFO = true
 			s.wait("head", q, pods(1, 9))
+			return s.wait("w", q, pods(1, 1))
+		})},
+		{"strict FIFO, with a head that wants no GPU", fit.Priority, "ns/etl is ahead", onBigNode(func(s *scene, _ hold) *fleet.Workload {
+			q := s.clusterQueue("q", nil, eight)
+			q.StrictFIFO, q.OtherWaiting = true, []*fleet.Workload{newScene().wait("etl", q, pods(1, 0))}
+			return s.wait("w", q, pods(1, 1))
+		})},
+		{"strict FIFO, with a head that backs off", fit.Other, fitsNow, onBigNode(func(s *scene, _ hold) *fleet.Workload {
+			q := s.clusterQueue("q", nil, eight)
+			q.StrictFIFO = true
+			s.wait("head", q, pods(1, 8)).Wait.BackingOff = true
+			return s.wait("w", q, pods(1, 1))
+		})},
+		{"a preempted workload keeps its place", fit.Priority, "goes first", onBigNode(func(s *scene, _ hold) *fleet.Workload {
+			q := s.clusterQueue("q", nil, eight)
+			preempted, w := s.wait("preempted", q, pods(1, 8)).Wait, s.wait("w", q, pods(1, 8))
+			preempted.Queued, preempted.Since = preempted.Since, w.Wait.Since.Add(time.Hour)
+			return w
+		})},
+		{"a queue whose nodes are in other clusters", fit.Quota, "queue q has 2 left of 8", func(s *scene) *fleet.Workload {
+			q := s.clusterQueue("q", nil, eight)
+			q.Remote, q.Other = true, []fleet.Charge{{Pool: q, Flavor: q.Quotas[0].Flavor, Held: fleet.Resources{gpu: 6}}}
+			return s.wait("w", q, pods(1, 4))
+		}},
+		{"the old PodGroup of a workload that runs", fit.Quota, "ns/web (its leftover PodGroup old) has reserved 8", onBigNode(func(s *scene, _ hold) *fleet.Workload {
+			q := s.queue("q", nil, limits{fleet.LimitCapability: 8})
+			s.run("web", nil, pods(1, 1)).Charges = []fleet.Charge{{Pool: q, Reserved: fleet.Resources{gpu: 8}, Leftover: "old"}}
 			return s.wait("w", q, pods(1, 1))
 		})},
 	})

@@ -15,7 +15,8 @@ type reservations struct {
 
 type reservation struct {
 	*fleet.Workload
-	value int64
+	value    int64
+	leftover string // the PodGroup, if it is left over
 }
 
 func (d *diagnoser) reserved(key accountKey) reservations {
@@ -44,7 +45,7 @@ func (d *diagnoser) addReservation(w *fleet.Workload, charge fleet.Charge) {
 		}
 		for a := d.quotas.account(accountKey{charge.Pool, flavorName(charge.Flavor), resource}); a != nil; a = a.parent {
 			r := d.reservations[a.accountKey]
-			d.reservations[a.accountKey] = reservations{plus(r.total, value), append(r.holders, reservation{w, value})}
+			d.reservations[a.accountKey] = reservations{plus(r.total, value), append(r.holders, reservation{w, value, charge.Leftover})}
 		}
 	}
 }

@@ -216,7 +216,10 @@ func (d *diagnoser) lacksHost(g *gang) finding {
 		}
 		f.detail = fmt.Sprintf("its GPUs are free, but it needs %s; on %s that it could use, the most that is free is %s",
 			wish(p, worst), count(limited[worst], "node"), number(worst.resource, most[worst]))
-		f.remedy = fmt.Sprintf("ask for less than %s a pod, or move other pods off those nodes", quantity(worst.resource, worst.value))
+		f.remedy = "move other pods off those nodes"
+		if most[worst] > 0 {
+			f.remedy = fmt.Sprintf("ask for less than %s a pod, or %s", quantity(worst.resource, worst.value), f.remedy)
+		}
 		break
 	}
 	return f

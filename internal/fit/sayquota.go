@@ -9,7 +9,7 @@ import (
 func lacksPods(missing int) finding {
 	return finding{
 		cause:  GangIncomplete,
-		detail: fmt.Sprintf("its queue has let it in, but it is %s short of its minimum", count(missing, "pod")),
+		detail: fmt.Sprintf("it is %s short of its minimum", count(missing, "pod")),
 		remedy: "create the missing pods, or find what refuses them: often a ResourceQuota or a webhook",
 	}
 }
@@ -37,9 +37,13 @@ func (d *diagnoser) largerThanQueue(s shortfall) finding {
 			remedy: fmt.Sprintf("give %s a quota for %s, or submit to another queue", s.pool.Name, s.resource),
 		}
 	}
+	limited := s.at
+	if s.kueue { // what a cohort leaves differs from member to member
+		limited = s.account
+	}
 	return finding{
 		cause:  TooLarge,
-		detail: fmt.Sprintf("%s; %s allows at most %s%s", s.needs(), s.at.name(), number(s.resource, s.left), s.at.origin()),
+		detail: fmt.Sprintf("%s; %s allows at most %s%s", s.needs(), limited.name(), number(s.resource, s.left), limited.origin()),
 		remedy: s.raise(s.value-s.left) + ", or ask for less",
 	}
 }
@@ -84,9 +88,12 @@ func (d *diagnoser) overQuota(s shortfall, reserved reservations) finding {
 }
 
 func (r reservations) describe(resource string) string {
-	name := nameOf(r.holders[0].Workload)
-	if r.holders[0].State == fleet.WorkloadLeftover {
+	largest := r.holders[0]
+	name := nameOf(largest.Workload)
+	if largest.State == fleet.WorkloadLeftover {
 		name += " (a leftover)"
+	} else if largest.leftover != "" {
+		name += " (its leftover PodGroup " + largest.leftover + ")"
 	}
 	if len(r.holders) == 1 {
 		return fmt.Sprintf("%s has reserved %s", name, number(resource, r.total))
@@ -132,10 +139,18 @@ func (d *diagnoser) fleetReserved(s shortfall) finding {
 	}
 }
 
-func overtaken(ahead int) finding {
+func backingOff() finding {
+	return finding{
+		cause:  Other,
+		detail: "it would fit, but Kueue has evicted it and keeps it out of line for a while",
+		remedy: "wait for the back-off to end, and mend what had it evicted",
+	}
+}
+
+func overtaken() finding {
 	return finding{
 		cause:  Priority,
-		detail: fmt.Sprintf("it would fit, but that room goes first to the %s ahead that can start now", count(ahead, "workload")),
+		detail: "it would fit, but that room goes first to workloads ahead of it that can start now",
 		remedy: "wait, or raise its priority",
 	}
 }

@@ -40,10 +40,13 @@ type Pool struct {
 
 	// Other is what workloads without GPUs count against it.
 	Other []Charge
+	// OtherWaiting is the workloads without GPUs that wait in a strict FIFO queue.
+	OtherWaiting []*Workload
 
 	Weight     int64           // Volcano's fair share; 0 where the capacity plugin is in use
 	NodeNames  map[string]bool // the nodes that its Volcano node groups allow; nil allows all
 	StrictFIFO bool
+	Remote     bool // MultiKueue sends its work to other clusters
 }
 
 // SetParent places the pool under parent and reports true, unless that would close a cycle.

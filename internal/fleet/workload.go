@@ -55,6 +55,7 @@ type Workload struct {
 // Wait is what a workload waits for, as far as its own objects tell.
 type Wait struct {
 	Since   time.Time
+	Queued  time.Time // its place in line, where that is not Since: preemption does not send it to the back
 	Message string    // the scheduler's own
 	Units   Resources // every GPU unit that it still needs, by resource
 
@@ -69,6 +70,7 @@ type Wait struct {
 	Starting    bool   // its minimum of pods is bound, and they do not run yet
 	Gate        string // the scheduling gate or admission check that holds it
 	QueueClosed string // how its queue is closed, held, inactive or missing
+	BackingOff  bool   // Kueue has evicted it, and keeps it out of line for a while
 	LetIn       bool   // its queue has let it in, or it has no queue
 	MissingPods int    // pods short of its minimum, of those that should exist by now
 }
@@ -101,4 +103,5 @@ type Charge struct {
 	Reserved Resources // Volcano: its minimum less Held, once it is let in
 	Elastic  Resources // Volcano: what it holds above its minimum
 	Pending  Resources // Volcano: its unbound, live pods
+	Leftover string    // Volcano: the name of the PodGroup, if that is left over
 }

@@ -64,6 +64,7 @@ func Read(view *kube.View, nodes []*fleet.Node, projectLabel string) *Cluster {
 		c.add(w)
 		c.namespaces[w.Namespace] = true
 	}
+	c.markRemote(all)
 	return c
 }
 

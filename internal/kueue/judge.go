@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gputally/gputally/internal/fleet"
@@ -16,8 +17,8 @@ import (
 // later one replaces a pod that ran, which nothing else shows without waitForPodsReady.
 const firstPodsWithin = 5 * time.Minute
 
-// Judge says where a gang stands.
-func (c *Cluster) Judge(g *Gang) gang.Verdict {
+// Judge says where a gang stands. abandoned says that its owner is known to be gone or finished.
+func (c *Cluster) Judge(g *Gang, abandoned bool) gang.Verdict {
 	w := g.Workload
 	if w == nil {
 		return c.judgeUnrecorded(g)
@@ -32,9 +33,7 @@ func (c *Cluster) Judge(g *Gang) gang.Verdict {
 	case pending, reserved, admitted, orphaned:
 	}
 	if !gang.AnyLive(g.Pods) {
-		// Nothing makes pods again for a Workload that only pods own.
-		final := w.stage == orphaned || w.holdsQuota && len(w.Owners) == 0 || len(w.Owners) > 0 && w.Submitted().Kind == "Pod"
-		stopped := gang.Stopped(g.Pods)
+		final, stopped := w.getsNoPods(abandoned), gang.Stopped(g.Pods)
 		switch {
 		case final && len(g.Pods) == 0:
 			return gang.Verdict{State: fleet.WorkloadLeftover}
@@ -46,6 +45,19 @@ func (c *Cluster) Judge(g *Gang) gang.Verdict {
 		return c.judgeAdmitted(g)
 	}
 	return c.judgeQueued(g)
+}
+
+// getsNoPods reports whether nothing will make pods for the Workload any more.
+// An owner that seems gone may only be missing from the files, so that alone
+// is not held against a Workload that is still in line.
+func (w *Workload) getsNoPods(abandoned bool) bool {
+	switch {
+	case w.stage == orphaned, w.deleted:
+		return true
+	case abandoned, len(w.Owners) == 0:
+		return w.holdsQuota
+	}
+	return w.Submitted().Kind == "Pod"
 }
 
 // Submitted returns the owner that a person submitted: the first that is no pod, else the first.
@@ -67,13 +79,16 @@ func (c *Cluster) judgeQueued(g *Gang) gang.Verdict {
 	}
 	verdict := described.Judge()
 	wait := verdict.Wait
-	wait.Since, wait.Message, wait.Gate = w.since, w.message, w.gate
-	wait.MissingPods, wait.LetIn = 0, w.stage == reserved
+	wait.Since, wait.Queued, wait.Message, wait.Gate = w.since, w.queued, w.message, w.gate
+	wait.MissingPods, wait.LetIn, wait.BackingOff = 0, w.stage == reserved, w.backingOff
 	for _, pod := range g.Pods {
 		wait.Gate = cmp.Or(wait.Gate, gang.ForeignGate(pod))
 	}
 	if !wait.LetIn {
 		wait.Queue, wait.QueueClosed = c.pools[c.Queue(g)], c.closure(g.Namespace, w.localQueue)
+		if wait.QueueClosed == "" && strings.Contains(w.message, "namespace doesn't match ClusterQueue selector") {
+			wait.QueueClosed = closedTo(c.Queue(g), g.Namespace)
+		}
 	}
 	return verdict
 }
@@ -115,11 +130,11 @@ func (g *Gang) date(verdict gang.Verdict) {
 	case w == nil || verdict.State != fleet.WorkloadWaiting:
 	case !w.podsLost.IsZero():
 		wait.Since = w.podsLost
-	case wait.Since.IsZero():
-		wait.Since = w.since
+	case wait.Since.IsZero(), w.neverReady:
+		wait.Since, wait.Queued = w.since, w.queued
 	case w.podsReady, slices.ContainsFunc(g.Pods, (*fleet.Pod).Finished), wait.Since.After(w.admitted.Add(firstPodsWithin)):
 	default:
-		wait.Since = w.since
+		wait.Since, wait.Queued = w.since, w.queued
 	}
 }
 
@@ -133,7 +148,8 @@ func (c *Cluster) judgeUnrecorded(g *Gang) gang.Verdict {
 	described := gang.Gang{Pods: g.Pods, Minimum: min(max(size, 1), math.MaxInt32), SucceededCount: g.GroupName != ""}
 	verdict := described.Judge()
 	if wait := verdict.Wait; wait != nil && !g.Released() {
-		wait.LetIn, wait.Queue = false, c.pools[c.Queue(g)]
+		// An incomplete pod group is in no line yet: only its missing pods keep it out.
+		wait.LetIn, wait.Queue = wait.MissingPods > 0, c.pools[c.Queue(g)]
 		if local := first.Labels[queueNameKey]; local != "" {
 			wait.QueueClosed = c.closure(g.Namespace, local)
 		}
@@ -179,26 +195,4 @@ func (c *Cluster) describe(g *Gang) *gang.Gang {
 		described.Minimum += role.Minimum
 	}
 	return described
-}
-
-// Charges lists the quota that a gang holds, by flavor.
-func (c *Cluster) Charges(g *Gang) []fleet.Charge {
-	w := g.Workload
-	if w == nil || !w.holdsQuota || c.pools[w.clusterQueue] == nil || g.growth != nil && g.growth.Workload.holdsQuota {
-		return nil
-	}
-	held := map[string]fleet.Resources{}
-	for _, set := range w.podSets {
-		for resource, flavor := range set.flavors {
-			if held[flavor] == nil {
-				held[flavor] = fleet.Resources{}
-			}
-			held[flavor].AddTimes(fleet.Resources{resource: set.usage[resource]}, 1)
-		}
-	}
-	var charges []fleet.Charge
-	for _, name := range slices.Sorted(maps.Keys(held)) {
-		charges = append(charges, fleet.Charge{Pool: c.pools[w.clusterQueue], Flavor: c.flavor(name), Held: held[name]})
-	}
-	return charges
 }

@@ -189,7 +189,22 @@ func (c *Cluster) closure(namespace, queueName string) string {
 	case q.state == fleet.PoolInactive:
 		return fmt.Sprintf("ClusterQueue %s is inactive (%s)", q.name, q.inactiveFor)
 	case q.namespaces != nil && len(namespaceLabels) > 0 && !q.namespaces.Matches(labels.Set(namespaceLabels)):
-		return fmt.Sprintf("ClusterQueue %s is closed to namespace %s", q.name, namespace)
+		return closedTo(q.name, namespace)
 	}
 	return ""
+}
+
+func closedTo(clusterQueue, namespace string) string {
+	return fmt.Sprintf("ClusterQueue %s is closed to namespace %s", clusterQueue, namespace)
+}
+
+// markRemote notes the queues all of whose admitted work runs in other clusters.
+func (c *Cluster) markRemote(all []*Workload) {
+	local := map[*fleet.Pool]bool{}
+	for _, w := range all {
+		if pool := c.pools[w.clusterQueue]; pool != nil && w.stage == admitted {
+			local[pool] = local[pool] || !w.remote
+			pool.Remote = !local[pool]
+		}
+	}
 }

@@ -40,12 +40,16 @@ type Workload struct {
 	stage        stage
 	holdsQuota   bool
 	evicted      bool
+	backingOff   bool
+	deleted      bool // only a finalizer keeps it
 	remote       bool // MultiKueue has sent it to another cluster
 	gate         string
 	message      string
 	since        time.Time // when it was created or last sent back to wait
+	queued       time.Time // by which Kueue orders it
 	admitted     time.Time
 	podsReady    bool
+	neverReady   bool      // since it was last admitted
 	podsLost     time.Time // when pods that had been ready ceased to be
 }
 
@@ -97,9 +101,9 @@ func convertWorkload(data []byte) (any, error) {
 		Object:        gang.ObjectOf(&in.Metadata),
 		PriorityClass: cmp.Or(in.Spec.PriorityClassRef.Name, in.Spec.PriorityClassName), Priority: in.Spec.Priority,
 		localQueue: in.Spec.QueueName, clusterQueue: in.Status.Admission.ClusterQueue,
-		stage: in.stage(), evicted: isTrue(in.condition("Evicted")), since: in.since(),
+		stage: in.stage(), evicted: isTrue(in.condition("Evicted")), since: in.since(), queued: in.queued(),
 		admitted: in.condition("Admitted").LastTransitionTime.Time,
-		remote:   in.Status.ClusterName != "",
+		remote:   in.Status.ClusterName != "", deleted: in.Metadata.DeletionTimestamp != nil,
 	}
 	for _, owner := range in.Metadata.OwnerReferences {
 		w.Owners = append(w.Owners, fleet.Owner{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: string(owner.UID)})
@@ -108,19 +112,22 @@ func convertWorkload(data []byte) (any, error) {
 	w.holdsQuota = (isTrue(quota) || w.stage == admitted) && w.stage <= deactivated
 	if w.stage == pending {
 		w.gate, w.message = w.Annotations[admissionGatedKey], quota.Message
+		requeued := in.condition("Requeued")
+		w.backingOff = requeued.Status == metav1.ConditionFalse && backsOff(requeued)
 		if quota.Reason == "AdmissionGated" {
 			w.gate = cmp.Or(w.gate, admissionGatedKey)
 		}
 	}
 	for _, check := range in.Status.AdmissionChecks {
 		if w.stage == reserved && check.State != "Ready" && w.gate == "" {
-			w.gate, w.message = check.Name, check.Message
+			w.gate, w.message = "admission check "+check.Name, check.Message
 		}
 		// Before status.clusterName, only this message told.
 		w.remote = w.remote || check.State == "Ready" && strings.HasPrefix(check.Message, "The workload got reservation on")
 	}
 	ready := in.condition("PodsReady")
-	if w.podsReady = isTrue(ready); ready.Reason == "WaitForRecovery" {
+	w.podsReady, w.neverReady = isTrue(ready), ready.Reason == "WaitForStart"
+	if ready.Reason == "WaitForRecovery" {
 		w.podsLost = ready.LastTransitionTime.Time
 	}
 	for i := range in.Spec.PodSets {
@@ -169,4 +176,16 @@ func (in *workloadJSON) since() time.Time {
 		since = requeued.LastTransitionTime.Time
 	}
 	return since
+}
+
+// queued is its creation, unless it was evicted for a fault of its own. One that is preempted keeps its place.
+func (in *workloadJSON) queued() time.Time {
+	if evicted := in.condition("Evicted"); isTrue(evicted) && backsOff(evicted) {
+		return evicted.LastTransitionTime.Time
+	}
+	return in.Metadata.CreationTimestamp.Time
+}
+
+func backsOff(eviction metav1.Condition) bool {
+	return eviction.Reason == "PodsReadyTimeout" || eviction.Reason == "AdmissionCheck"
 }

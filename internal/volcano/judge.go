@@ -141,14 +141,16 @@ func inTask(name string) func(*fleet.Pod) bool {
 // completeWait adds what the queue and the group know.
 func (c *Cluster) completeWait(g *Gang, pods []*fleet.Pod, verdict gang.Verdict) {
 	wait := verdict.Wait
-	switch {
-	case verdict.State != fleet.WorkloadWaiting:
-	case g.neverRan(pods, wait):
-		wait.Since = cmp.Or(g.attemptStart(), wait.Since)
-	case g.Job != nil && g.Job.hasRun:
-		wait.Since = cmp.Or(wait.Since, g.Job.changed, g.attemptStart())
-	default:
-		wait.Since = cmp.Or(wait.Since, g.attemptStart())
+	if verdict.State == fleet.WorkloadWaiting {
+		wait.Queued = g.attemptStart()
+		switch {
+		case g.neverRan(pods, wait):
+			wait.Since = cmp.Or(wait.Queued, wait.Since)
+		case g.Job != nil && g.Job.hasRun:
+			wait.Since = cmp.Or(wait.Since, g.Job.changed, wait.Queued)
+		default:
+			wait.Since = cmp.Or(wait.Since, wait.Queued)
+		}
 	}
 	queue := g.Queue()
 	if queue == "" {
@@ -192,35 +194,4 @@ func (g *Gang) attemptStart() time.Time {
 		return cmp.Or(g.Job.changed, g.Job.Created)
 	}
 	return time.Time{}
-}
-
-// Charge is what a gang counts against its queue. Its Pool is nil where it has none.
-func (c *Cluster) Charge(g *Gang) fleet.Charge {
-	charge := fleet.Charge{Pool: c.pools[g.Queue()], Held: fleet.Resources{}, Pending: fleet.Resources{}}
-	if charge.Pool == nil {
-		return fleet.Charge{}
-	}
-	var bound int
-	gated := fleet.Resources{}
-	for _, pod := range g.Pods {
-		switch {
-		case !gang.Live(pod):
-		case pod.Node != "":
-			bound++
-			charge.Held.AddTimes(pod.Shape.Requests, 1)
-		case gang.ForeignGate(pod) != "":
-			gated.AddTimes(pod.Shape.Requests, 1)
-		default:
-			charge.Pending.AddTimes(pod.Shape.Requests, 1)
-		}
-	}
-	group := g.Group
-	if group == nil {
-		return charge
-	}
-	charge.Elastic = charge.Held.Above(group.minResources)
-	if group.phase == scheduling.PodGroupInqueue || group.phase == scheduling.PodGroupRunning && bound >= group.minMember {
-		charge.Reserved = group.minResources.Above(charge.Held).Above(gated)
-	}
-	return charge
 }
