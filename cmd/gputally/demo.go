@@ -31,7 +31,7 @@ func addDemo(app *kingpin.Application, actions commands) {
 	nodes := cmd.Flag("demo.nodes", "Least number of GPU nodes, reached by repeating the fleet.").Default("20").Int()
 	seed := cmd.Flag("demo.seed", "Seed of what varies in the fleet.").Default(strconv.Itoa(defaultDemoSeed)).Uint64()
 	var flags ledgerFlags
-	flags.add(cmd)
+	flags.addLedgerFlags(cmd)
 	web := kingpinflag.AddFlags(cmd, "127.0.0.1:"+port)
 
 	actions[cmd.FullCommand()] = func(ctx context.Context, env environment) error {

@@ -50,7 +50,7 @@ func addSourceFlags(cmd *kingpin.CmdClause) *sourceFlags {
 	cmd.Flag("prometheus.selector", `Label matchers that pick this cluster's series, such as cluster="east".`).
 		PlaceHolder("MATCHERS").StringVar(&f.prometheusSelector)
 
-	f.ledgerFlags.add(cmd)
+	f.addLedgerFlags(cmd)
 	return f
 }
 

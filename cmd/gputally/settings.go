@@ -20,7 +20,7 @@ type ledgerFlags struct {
 	perCard                bool
 }
 
-func (f *ledgerFlags) add(cmd *kingpin.CmdClause) {
+func (f *ledgerFlags) addLedgerFlags(cmd *kingpin.CmdClause) {
 	cmd.Flag("idle.window", "How long a held unit must be quiet to be idle. With 0s the latest reading decides.").
 		Default("10m").DurationVar(&f.window)
 	cmd.Flag("idle.threshold", "Activity, from 0 to 1, at which a unit is busy.").Default("0.01").Float64Var(&f.threshold)

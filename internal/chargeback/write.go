@@ -53,8 +53,12 @@ func (b *Bill) Warnings() []string {
 			gaps = append(gaps, fmt.Sprintf("and %d more, which --output=json lists", more))
 		}
 		missed := b.Period.Duration() - c.Billed
+		percent := max(100*missed.Seconds()/b.Period.Duration().Seconds(), 0.01)
+		if c.Billed > 0 {
+			percent = min(percent, 99.99)
+		}
 		warnings = append(warnings, fmt.Sprintf("Not billed%s: %s, or %.2f%% of the period: %s.",
-			where, terminal.Duration(missed), max(100*missed.Seconds()/b.Period.Duration().Seconds(), 0.01), strings.Join(gaps, "; ")))
+			where, terminal.Duration(missed), percent, strings.Join(gaps, "; ")))
 	}
 	return warnings
 }

@@ -170,5 +170,9 @@ func (e explanation) warnings() []string {
 			s.nodes = append(s.nodes, node)
 		}
 	}
-	return s.warnings()
+	warnings := s.warnings()
+	if e.Cause != "" && len(e.BlockedBy) == 0 && e.QuietUnits == 0 && !coversWindow(e.ledger) && newScope(e.ledger, Options{}).total.quiet.Units > 0 {
+		warnings = append(warnings, "Workloads that are quiet now may be in its way. "+quietWarning(e.ledger))
+	}
+	return warnings
 }

@@ -105,12 +105,12 @@ func TestEveryViewAddsUpToTheBooks(t *testing.T) {
 
 func TestOnlyWhatDoesNoWorkCanBeEnded(t *testing.T) {
 	l, ending, offered := demoLedger(t), regexp.MustCompile(`(?m)^\w+ .*( delete | suspend |"suspend":true|--replicas=0).*$`), 0
-	commands := ""
+	var commands []string
 	for _, w := range l.Workloads {
-		commands += strings.Join(ending.FindAllString(explain(t, l, w, 0), -1), " \n") + " \n"
+		commands = append(commands, ending.FindAllString(explain(t, l, w, 0), -1)...)
 	}
 	for _, w := range l.Workloads {
-		if !regexp.MustCompile(`-n ` + w.Namespace + ` .*[ =]` + regexp.QuoteMeta(w.Name) + ` `).MatchString(commands) {
+		if !slices.ContainsFunc(commands, regexp.MustCompile(`-n `+w.Namespace+` .*[ =]`+regexp.QuoteMeta(w.Name)+`( |$)`).MatchString) {
 			continue
 		}
 		if offered++; w.Keep || sumOf(w.Entries).by[ledger.Idle].Units != w.Held.Units {

@@ -70,9 +70,12 @@ func asksForTelemetry(l *ledger.Ledger) bool {
 	return false
 }
 
+// coversWindow reports whether the readings go back far enough for anything to be idle.
+func coversWindow(l *ledger.Ledger) bool { return l.Time.Sub(l.ObservedSince) >= l.Window }
+
 func quietWarning(l *ledger.Ledger) string {
 	window := terminal.Duration(l.Window)
-	if l.Time.Sub(l.ObservedSince) >= l.Window && !l.ObservedSince.IsZero() {
+	if coversWindow(l) {
 		return fmt.Sprintf("Units that are quiet now count as unknown until they have been held and seen quiet for %s.", window)
 	}
 	return fmt.Sprintf("Quiet now is not yet idle: that takes %s of readings, so such units count as unknown. "+

@@ -73,9 +73,9 @@ func CSV[Record any](w io.Writer, records []Record, o CSVOptions) error {
 	}
 	rows := [][]string{header}
 	for _, record := range records {
-		value, row := reflect.ValueOf(record), make([]string, len(fields))
-		for i, field := range fields {
-			row[i] = cellOf(value.FieldByIndex(field))
+		value, row := reflect.ValueOf(record), make([]string, 0, len(header))
+		for _, field := range fields {
+			row = append(row, cellOf(value.FieldByIndex(field)))
 		}
 		rows = append(rows, append(row, mark...))
 	}

@@ -24,28 +24,34 @@ func trueBill(columns []string, period span, clusters ...string) cells {
 	for at := period.from; at < period.to; at += time.Minute {
 		for _, cluster := range clusters {
 			for _, h := range truth(cluster, at) {
-				if h.claim == "dedicated" || h.claim == "guarantee" {
-					h.state = "reserved"
-				}
-				if !billable(cluster, at) || h.state == "free" || h.state == "unavailable" {
-					continue
-				}
-				values := map[string]string{"cluster": cluster, "project": h.project, "pool": h.pool, "model": h.model, "workload": h.workload}
-				if h.workload != "" {
-					values["namespace"], values["kind"] = "team", "Job"
-				}
-				line := ""
-				for _, column := range columns {
-					line += values[column] + "/"
-				}
-				for _, state := range []string{h.state, "total"} {
-					bill[line+state+"_gpu_hours"] += h.gpus / 60
-					bill[line+state+"_dollars"] += h.gpus * h.rate / 60
+				if billable(cluster, at) {
+					bill.addMinute(columns, cluster, h)
 				}
 			}
 		}
 	}
 	return bill
+}
+
+func (bill cells) addMinute(columns []string, cluster string, h holding) {
+	if h.claim == "dedicated" || h.claim == "guarantee" {
+		h.state = "reserved"
+	}
+	if h.state == "free" || h.state == "unavailable" {
+		return
+	}
+	values := map[string]string{"cluster": cluster, "project": h.project, "pool": h.pool, "model": h.model, "workload": h.workload}
+	if h.workload != "" {
+		values["namespace"], values["kind"] = "team", "Job"
+	}
+	var line strings.Builder
+	for _, column := range columns {
+		line.WriteString(values[column] + "/")
+	}
+	for _, state := range []string{h.state, "total"} {
+		bill[line.String()+state+"_gpu_hours"] += h.gpus / 60
+		bill[line.String()+state+"_dollars"] += h.gpus * h.rate / 60
+	}
 }
 
 func readBill(t *testing.T, text string, columns []string) cells {
