@@ -165,7 +165,9 @@ func (d *dra) changeOf(p *pod, references []fleet.Claim, counted map[*claim]bool
 		}
 	}
 	if n := d.nodes[p.Node]; n != nil && !p.Finished() {
-		change.backed = change.holds && n.capacity[fleet.ResourceGPU] == 0
+		// The pod may be seen before the claim that was made for it.
+		onDevices := change.holds || p.extendedClaim != "" && len(d.byNode[n.Name]) > 0
+		change.backed = onDevices && n.capacity[fleet.ResourceGPU] == 0
 	} else {
 		change.backed = d.backsGPU && !d.pluginGPUs
 	}

@@ -15,33 +15,33 @@ func sliceWith(name string, generation int, devices ...string) string {
 
 // deviceWith takes attributes as name=value, and the memory slices that it consumes.
 func deviceWith(name, attributes string, memorySlices ...int) string {
-	text := "productName: {string: NVIDIA A30}"
+	fields := []string{"productName: {string: NVIDIA A30}"}
 	for pair := range strings.FieldsSeq(attributes) {
 		attribute, value, _ := strings.Cut(pair, "=")
-		text += fmt.Sprintf(", %s: {string: %q}", attribute, value)
+		fields = append(fields, fmt.Sprintf("%s: {string: %q}", attribute, value))
 	}
-	var counters string
+	var counters []string
 	for _, i := range memorySlices {
-		counters += fmt.Sprintf("memory-slice-%d: {value: '1'}, ", i)
+		counters = append(counters, fmt.Sprintf("memory-slice-%d: {value: '1'}", i))
 	}
-	return fmt.Sprintf("{name: %s, attributes: {%s}, consumesCounters: [{counters: {%s}}]}", name, text, counters)
+	return fmt.Sprintf("{name: %s, attributes: {%s}, consumesCounters: [{counters: {%s}}]}", name, strings.Join(fields, ", "), strings.Join(counters, ", "))
 }
 
 func cardDevice(name string) string { return deviceWith(name, "type=gpu uuid="+name) }
 
-func claimWith(name, request string, devices ...string) string {
+func claimWith(request string, devices ...string) string {
 	var status string
 	if len(devices) > 0 {
 		const result = "{request: r, driver: gpu.nvidia.com, pool: n1, device: "
 		status = "allocation: {devices: {results: [" + result + strings.Join(devices, "}, "+result) + "}]}}"
 	}
-	return fmt.Sprintf(`{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {namespace: ns, name: %s},
-		spec: {devices: {requests: [{name: r, %s}]}}, status: {%s}}`, name, request, status)
+	return fmt.Sprintf(`{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {namespace: ns, name: c},
+		spec: {devices: {requests: [{name: r, %s}]}}, status: {%s}}`, request, status)
 }
 
-func claimant(name string, day int, node, claim string) string {
+func claimant(name string, day int, node string) string {
 	return podWith(name, fmt.Sprintf(`creationTimestamp: "2026-01-%02dT00:00:00Z"`, day),
-		fmt.Sprintf("nodeName: %q, resourceClaims: [{name: c, resourceClaimName: %s}]", node, claim), "")
+		fmt.Sprintf("nodeName: %q, resourceClaims: [{name: c, resourceClaimName: c}]", node), "")
 }
 
 // describeDRA lists the first node's devices with their holders, and then the pods' GPU requests.
@@ -87,29 +87,32 @@ func TestDRA(t *testing.T) {
 		{"the highest generation", []string{two, sliceWith("t", 2, cardDevice("b")), sliceWith("u", 2, cardDevice("c"))}, "b; c"},
 		{"another driver", []string{strings.Replace(two, "gpu.nvidia.com", "compute-domain.nvidia.com", 1)}, ""},
 		{"v1beta1", []string{
-			sliceWith("s", 1, "{name: a, basic: "+cardDevice("a")+"}"), claimWith("c", "deviceClassName: mig.nvidia.com"), claimant("p", 1, "", "c"),
+			sliceWith("s", 1, "{name: a, basic: "+cardDevice("a")+"}"), claimWith("deviceClassName: mig.nvidia.com"), claimant("p", 1, ""),
 		}, "a; p asks 1 mig.nvidia.com"},
 		{"a shared claim", []string{
-			two, claimWith("c", gpus, "a", "b"), claimant("young", 3, "n1", "c"), claimant("old", 2, "n1", "c"), claimant("waiting", 1, "", "c"),
+			two, claimWith(gpus, "a", "b"), claimant("young", 3, "n1"), claimant("old", 2, "n1"), claimant("waiting", 1, ""),
 		}, "a by old; b by old; old asks 2 gpu.nvidia.com"},
-		{"admin access", []string{two, claimWith("c", gpus, "a, adminAccess: true"), claimant("p", 1, "n1", "c")}, "a; b"},
+		{"admin access", []string{two, claimWith(gpus, "a, adminAccess: true"), claimant("p", 1, "n1")}, "a; b"},
 		{"a finished pod", []string{
-			two, claimWith("c", gpus, "a", "b"), strings.Replace(claimant("p", 1, "n1", "c"), "status: {", "status: {phase: Succeeded", 1),
+			two, claimWith(gpus, "a", "b"), strings.Replace(claimant("p", 1, "n1"), "status: {", "status: {phase: Succeeded", 1),
 		}, "a; b; p asks 2 gpu.nvidia.com"},
 		{"a request and its claim", []string{
-			two, claimWith("c", gpus, "a"), podWith("p", "", "nodeName: n1, "+plain, "extendedResourceClaimStatus: {resourceClaimName: c}"),
+			two, claimWith(gpus, "a"), podWith("p", "", "nodeName: n1, "+plain, "extendedResourceClaimStatus: {resourceClaimName: c}"),
 		}, "a by p; b; p asks 1 gpu.nvidia.com"},
+		{"a request whose claim is not seen yet", []string{
+			two, podWith("p", "", "nodeName: n1, "+plain, "extendedResourceClaimStatus: {resourceClaimName: c}"),
+		}, "a; b; p asks 1 gpu.nvidia.com"},
 		{"a waiting request that DRA backs", []string{two, podWith("p", "", plain, "")}, "a; b; p asks 1 gpu.nvidia.com"},
 		{"one that it does not", []string{two, class("gpu.nvidia.com", ""), podWith("p", "", plain, "")}, "a; b; p asks 1 nvidia.com/gpu"},
 		{"a class of the operator's own", []string{
 			class("big", `selectors: [{cel: {expression: 'device.driver == "gpu.nvidia.com"'}}]`),
-			claimWith("c", "firstAvailable: [{deviceClassName: big, count: 3}]"), claimant("p", 1, "", "c"),
+			claimWith("firstAvailable: [{deviceClassName: big, count: 3}]"), claimant("p", 1, ""),
 		}, "p asks 3 gpu.nvidia.com"},
 		{"dynamic MIG, unused", []string{dynamic}, "a"},
-		{"dynamic MIG, in use", []string{dynamic, claimWith("c", gpus, "q1"), claimant("p", 1, "n1", "c")}, "a 1g.6gb by p; a 2g.12gb; a 1g.6gb; p asks 1 mig.nvidia.com"},
+		{"dynamic MIG, in use", []string{dynamic, claimWith(gpus, "q1"), claimant("p", 1, "n1")}, "a 1g.6gb by p; a 2g.12gb; a 1g.6gb; p asks 1 mig.nvidia.com"},
 		{"static MIG beside its card", []string{sliceWith("s", 1, cardDevice("a"), half("h0"), half("h2"))}, "a 2g.12gb; a 2g.12gb"},
 		{"vfio", []string{vfio}, "a; w"},
-		{"vfio, in use", []string{vfio, claimWith("c", gpus, "v"), claimant("p", 1, "n1", "c")}, "a by p; w; p asks 1 gpu.nvidia.com"},
+		{"vfio, in use", []string{vfio, claimWith(gpus, "v"), claimant("p", 1, "n1")}, "a by p; w; p asks 1 gpu.nvidia.com"},
 		{"vfio that could be any card", []string{sliceWith("s", 1, cardDevice("a"), deviceWith("v", "type=vfio uuid=made-up"))}, "a"},
 		{"a bad device", []string{sliceWith("s", 1, deviceWith("x", "type=mig profile=big"), cardDevice("a"))}, "a"},
 	} {
@@ -121,7 +124,7 @@ func TestDRA(t *testing.T) {
 
 func TestDRABesideTheDevicePlugin(t *testing.T) {
 	view := viewOf(t, nodeWith("", "", "nvidia.com/gpu: 2"), sliceWith("s", 1, cardDevice("a"), cardDevice("b")),
-		claimWith("c", "", "b"), claimant("p", 1, "n1", "c"))
+		claimWith("", "b"), claimant("p", 1, "n1"))
 	n := view.Nodes()[0]
 	equal(t, "devices", describeDRA(view), "b by p; p asks 1 gpu.nvidia.com")
 	equal(t, "offers", inventory(n), "0 A30; 1 gpu full x1")

@@ -32,10 +32,11 @@ type classObject struct {
 
 // convertClass knows a class of an operator's own by the words in its selectors.
 func convertClass(object *classObject) (any, error) {
-	var selectors string
+	var expressions []string
 	for _, selector := range object.Spec.Selectors {
-		selectors += strings.ReplaceAll(selector.CEL.Expression, `"`, "'")
+		expressions = append(expressions, selector.CEL.Expression)
 	}
+	selectors := strings.ReplaceAll(strings.Join(expressions, " "), `"`, "'")
 	class := &deviceClass{resource: stockClass(object.Name), backs: object.Spec.ExtendedResourceName}
 	switch {
 	case class.resource != "":

@@ -119,7 +119,7 @@ func TestBadFiles(t *testing.T) {
 		{"no nodes", podJSON, "no nodes found; save"},
 		{"only bad nodes", nodeYAML + "  creationTimestamp: yesterday\n", `no node can be read (node "n1": parsing time "yesterday"`},
 		{"cut off", listJSON[:120], "it is cut off at line 5"},
-		{"cut off between items", listJSON[:strings.Index(listJSON, "]")], "it is cut off at line 6"},
+		{"cut off between items", strings.Split(listJSON, "]")[0], "it is cut off at line 6"},
 		{"cut-off gzip", gzipped(listJSON)[:60], "cluster: "},
 		{"cut-off YAML", strings.TrimSuffix(listYAML, "kind: List\n"), "it is cut off"},
 		{"bad JSON", strings.Replace(listJSON, `"spec": {`, "\n\n\"spec\" {", 1), "line 7: invalid character '{'"},

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"sigs.k8s.io/yaml"
@@ -174,7 +175,7 @@ func (a *yamlAnchors) toJSON(item yamlChunk) ([]byte, error) {
 			before = append(before, earlier...)
 		}
 	}
-	text := append(before[:len(before):len(before)], item.text...)
+	text := slices.Concat(before, item.text)
 	data, err := yaml.YAMLToJSON(text)
 	if err != nil {
 		return nil, item.placed(err, bytes.Count(before, []byte("\n")))

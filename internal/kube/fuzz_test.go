@@ -49,7 +49,7 @@ func FuzzFile(f *testing.F) {
 	}
 	f.Add(strings.Join([]string{
 		nodeWith(gfd("gpu.product=NVIDIA-A30-MIG-1g.6gb-SHARED gpu.count=4 gpu.replicas=2"), "", "nvidia.com/gpu: 8"),
-		sliceWith("s", 1, cardDevice("a")), claimWith("c", "", "a"), claimant("p", 1, "n1", "c"), holder("q", "", "cpu: 1e3"),
+		sliceWith("s", 1, cardDevice("a")), claimWith("", "a"), claimant("p", 1, "n1"), holder("q", "", "cpu: 1e3"),
 	}, "\n---\n"))
 	f.Fuzz(func(t *testing.T, text string) {
 		store := newTestStore()

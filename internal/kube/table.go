@@ -99,7 +99,8 @@ func (t *table) rows() rows {
 				merged = append(merged, row{k, value})
 			}
 		}
-		t.sorted = append(merged, rest...)
+		merged = append(merged, rest...)
+		t.sorted = merged
 		if len(t.sorted) < cap(t.sorted)/2 {
 			t.sorted = slices.Clone(t.sorted)
 		}
