@@ -234,6 +234,7 @@ func TestKueueTopology(t *testing.T) {
 		t.Run(request, func(t *testing.T) {
 			snapshot := snapshotOf(t, append(racks(), jobWorkload(4, 1, "topologyRequest: {"+request+"}"))...)
 			equal(t, snapshot.Workloads[0].Wait.PodSets[0].Topology, want)
+			equal(t, snapshot.Workloads[0].Wait.PodSets[0].Aware, true)
 		})
 	}
 }

@@ -199,3 +199,21 @@ func TestKueueQuota(t *testing.T) {
 		})},
 	})
 }
+
+func TestFlavorsWithATopology(t *testing.T) {
+	// Only the flavor with a topology has quota, and only the node in no rack has room.
+	mixed := func(aware bool) func(*scene) *fleet.Workload {
+		return func(s *scene) *fleet.Workload {
+			s.run("holder", nil, pods(1, 8), s.node("racked", 8, "rack", "a"))
+			s.node("loose", 8)
+			q := s.pool("q", fleet.SchedulerKueue, nil,
+				limits{nominal: 8}.quota(&fleet.Flavor{Name: "racks", TopologyLevels: []string{"rack"}}),
+				limits{nominal: 0}.quota(&fleet.Flavor{Name: "plain"}))
+			return s.wait("w", q, pods(1, 4, func(set *fleet.PodSet) { set.Aware = aware }))
+		}
+	}
+	checkCauses(t, []causeTest{
+		{"are kept for pod sets that are aware of it", fit.TooLarge, "of flavor plain", mixed(false)},
+		{"have only the nodes that are in it", fit.Capacity, "none is free on its 1 node", mixed(true)},
+	})
+}

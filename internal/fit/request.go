@@ -101,7 +101,7 @@ func (d *diagnoser) signatureOf(r *request) signature {
 	key.numbers(memo(d.poolIDs, r.queue, func() int { return len(d.poolIDs) }), len(r.sets), len(r.bound))
 	key.resources(r.minimum)
 	for _, set := range r.sets {
-		key.flags(set.Guessed, set.Flavors == nil)
+		key.flags(set.Guessed, set.Flavors == nil, set.Aware)
 		key.numbers(memo(d.shapeIDs, set.Shape.Key, func() int { return len(d.shapeIDs) }), set.Count, len(set.Flavors), len(set.Topology))
 		key.resources(set.Charged)
 		for _, flavor := range set.Flavors {

@@ -53,6 +53,11 @@ func (c *cluster) nodesFor(set fleet.PodSet, flavors []*fleet.Flavor, pool *flee
 		tolerations := set.Shape.Tolerations
 		for _, flavor := range flavors {
 			nodes = nodes.and(c.labelled(flavor.NodeLabels))
+			for _, level := range flavor.TopologyLevels {
+				if level != corev1.LabelHostname {
+					nodes = nodes.and(c.labelDomains(level).covered)
+				}
+			}
 			tolerations = slices.Concat(tolerations, flavor.Tolerations)
 		}
 		if !set.Guessed { // a guess says nothing about tolerations

@@ -84,6 +84,7 @@ type PodSet struct {
 	Guessed  bool              // Shape is a total divided by a count, and has no selectors
 	Flavors  []*Flavor         // those that Kueue has assigned; nil before it has
 	Topology []TopologyRule
+	Aware    bool      // it requires, prefers or waives a Kueue topology, which only a flavor with one can serve
 	Charged  Resources // what Kueue would count for the whole set, where it has said
 }
 

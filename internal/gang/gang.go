@@ -40,6 +40,7 @@ type Role struct {
 	Charged   fleet.Resources // per pod, where its queue counts something else than its requests
 	Flavors   []*fleet.Flavor
 	Topology  []fleet.TopologyRule
+	Aware     bool // see fleet.PodSet
 }
 
 // Verdict is where a gang stands.

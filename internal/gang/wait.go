@@ -166,7 +166,7 @@ func (g *Gang) addPodSet(wait *fleet.Wait, l *lot, members []*member) {
 		m.sets = map[string]int{}
 	}
 	m.sets[l.shape.Key] = len(wait.PodSets)
-	set := fleet.PodSet{Name: m.Name, Count: l.taken, Shape: l.shape, Labels: m.Labels, Guessed: l.guessed, Flavors: m.Flavors}
+	set := fleet.PodSet{Name: m.Name, Count: l.taken, Shape: l.shape, Labels: m.Labels, Guessed: l.guessed, Flavors: m.Flavors, Aware: m.Aware}
 	if l.pod != nil {
 		set.Labels = l.pod.Labels
 	}

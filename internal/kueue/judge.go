@@ -172,7 +172,7 @@ func (c *Cluster) describe(g *Gang) *gang.Gang {
 		role := gang.Role{
 			Name: set.name, Replicas: set.count, Minimum: set.minCount, Reclaimed: set.reclaimed,
 			Has:   func(pod *fleet.Pod) bool { return cmp.Or(mark(pod, podSetKey), mark(pod, roleHashKey)) == set.name },
-			Shape: c.view.ShapeWithClaims(g.Namespace, set.Shape), Labels: set.Labels, Charged: set.charged,
+			Shape: c.view.ShapeWithClaims(g.Namespace, set.Shape), Labels: set.Labels, Charged: set.charged, Aware: set.aware,
 		}
 		if g.grows != nil {
 			for _, old := range g.grows.Workload.podSets {

@@ -18,6 +18,7 @@ type podSet struct {
 	minCount  int
 	reclaimed int
 	topology  []topologyRequest
+	aware     bool              // it says anything about topology
 	flavors   map[string]string // by resource
 	charged   fleet.Resources   // per pod, after Kueue's transformations; known only after a failed attempt
 	usage     fleet.Resources   // the quota that it holds
@@ -35,11 +36,13 @@ type podSetJSON struct {
 	MinCount        *int32                 `json:"minCount"`
 	Template        corev1.PodTemplateSpec `json:"template"`
 	TopologyRequest struct {
-		Required    string `json:"required"`
-		Group       string `json:"podSetGroupName"`
-		SliceLevel  string `json:"podSetSliceRequiredTopology"`
-		SliceSize   int32  `json:"podSetSliceSize"`
-		Constraints []struct {
+		Required      string `json:"required"`
+		Preferred     string `json:"preferred"`
+		Unconstrained bool   `json:"unconstrained"`
+		Group         string `json:"podSetGroupName"`
+		SliceLevel    string `json:"podSetSliceRequiredTopology"`
+		SliceSize     int32  `json:"podSetSliceSize"`
+		Constraints   []struct {
 			Topology string `json:"topology"`
 			Size     int32  `json:"size"`
 		} `json:"podsetSliceRequiredTopologyConstraints"`
@@ -55,6 +58,7 @@ type assignmentJSON struct {
 
 func (in *workloadJSON) podSet(spec *podSetJSON, holdsQuota bool) podSet {
 	set := podSet{Template: gang.TemplateOf(&spec.Template), name: cmp.Or(spec.Name, "main"), topology: spec.topology()}
+	set.aware = len(set.topology) > 0 || spec.TopologyRequest.Preferred != "" || spec.TopologyRequest.Unconstrained
 	asked := countOr(spec.Count, 1)
 	for _, reclaimable := range in.Status.ReclaimablePods {
 		if reclaimable.Name == set.name {
