@@ -71,9 +71,11 @@ type VGPUCard struct {
 // Device is a card or a MIG instance published through DRA. Alternatives that
 // overlap (dynamic MIG, vfio) are already resolved: no slice is listed twice.
 type Device struct {
-	CardUUID string
-	Model    string
-	Profile  Profile // zero for a whole card
-	Tainted  bool    // it cannot be given out
-	Holder   *Pod    // the oldest pod of its claim; nil where it is not held
+	CardUUID    string
+	Model       string
+	Profile     Profile // zero for a whole card
+	Tainted     bool    // it cannot be given out
+	OnDemand    bool    // a MIG instance that exists only while it is held
+	Passthrough bool    // given out through vfio, where DCGM cannot see it
+	Holder      *Pod    // the oldest pod of its claim; nil where it is not held
 }

@@ -75,4 +75,5 @@ type Slot struct {
 	MemoryPercent int
 	Cores         int
 	Profile       Profile // set where the slot is a MIG instance of a known profile
+	Instance      string  // the id of that instance on its card, where the annotation gives it
 }

@@ -49,6 +49,12 @@ func describeDRA(view *View) string {
 	var parts []string
 	for _, d := range view.Nodes()[0].Devices {
 		part := strings.TrimSpace(d.CardUUID + " " + d.Profile.Name)
+		if d.OnDemand {
+			part += " on demand"
+		}
+		if d.Passthrough {
+			part += " vfio"
+		}
 		if d.Holder != nil {
 			part += " by " + d.Holder.Name
 		}
@@ -109,10 +115,10 @@ func TestDRA(t *testing.T) {
 			claimWith("firstAvailable: [{deviceClassName: big, count: 3}]"), claimant("p", 1, ""),
 		}, "p asks 3 gpu.nvidia.com"},
 		{"dynamic MIG, unused", []string{dynamic}, "a"},
-		{"dynamic MIG, in use", []string{dynamic, claimWith(gpus, "q1"), claimant("p", 1, "n1")}, "a 1g.6gb by p; a 2g.12gb; a 1g.6gb; p asks 1 mig.nvidia.com"},
+		{"dynamic MIG, in use", []string{dynamic, claimWith(gpus, "q1"), claimant("p", 1, "n1")}, "a 1g.6gb on demand by p; a 2g.12gb on demand; a 1g.6gb on demand; p asks 1 mig.nvidia.com"},
 		{"static MIG beside its card", []string{sliceWith("s", 1, cardDevice("a"), half("h0"), half("h2"))}, "a 2g.12gb; a 2g.12gb"},
-		{"vfio", []string{vfio}, "a; w"},
-		{"vfio, in use", []string{vfio, claimWith(gpus, "v"), claimant("p", 1, "n1")}, "a by p; w; p asks 1 gpu.nvidia.com"},
+		{"vfio", []string{vfio}, "a; w vfio"},
+		{"vfio, in use", []string{vfio, claimWith(gpus, "v"), claimant("p", 1, "n1")}, "a vfio by p; w vfio; p asks 1 gpu.nvidia.com"},
 		{"vfio that could be any card", []string{sliceWith("s", 1, cardDevice("a"), deviceWith("v", "type=vfio uuid=made-up"))}, "a"},
 		{"a bad device", []string{sliceWith("s", 1, deviceWith("x", "type=mig profile=big"), cardDevice("a"))}, "a"},
 	} {

@@ -18,7 +18,7 @@ func (d *dra) addDevices(n *node) {
 	for _, shared := range published {
 		dev := *shared
 		dev.Holder = n.pod(d.holders[dev.id])
-		if !dev.vfio || dev.findCard(published) || dev.Holder != nil {
+		if !dev.Passthrough || dev.findCard(published) || dev.Holder != nil {
 			byCard[dev.CardUUID] = append(byCard[dev.CardUUID], dev)
 		}
 	}
@@ -51,7 +51,7 @@ func (d *device) findCard(published []*device) bool {
 	known := true
 	for _, other := range published {
 		switch {
-		case other.vfio:
+		case other.Passthrough:
 		case other.CardUUID == d.CardUUID || d.busID != "" && other.busID == d.busID:
 			d.CardUUID, d.Model = other.CardUUID, other.Model
 			return true
@@ -105,7 +105,7 @@ func withoutOverlap(alternatives []device) []device {
 		switch {
 		case d.Holder != nil:
 			return 0
-		case d.vfio:
+		case d.Passthrough:
 			return 3
 		case d.Profile.IsMIG():
 			return 2
@@ -116,7 +116,7 @@ func withoutOverlap(alternatives []device) []device {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Profile.Slices, a.Profile.Slices), cmp.Compare(a.id.name, b.id.name))
 	})
 	// Instances that consume no counters exist already, so the whole card cannot be had.
-	static := slices.ContainsFunc(alternatives, func(d device) bool { return d.Profile.IsMIG() && d.memorySlices == nil })
+	static := slices.ContainsFunc(alternatives, func(d device) bool { return d.Profile.IsMIG() && !d.OnDemand })
 	var picked []device
 	var used int
 	for _, dev := range alternatives {

@@ -31,7 +31,6 @@ type device struct {
 	fleet.Device
 	id           deviceID
 	node         string
-	vfio         bool
 	busID        string
 	memorySlices []string // under dynamic MIG, the parts of the card that it would take
 }
@@ -96,7 +95,7 @@ func (f *deviceFields) device() (device, error) {
 	switch kind := f.attribute("type"); kind {
 	case "gpu":
 	case "vfio":
-		d.vfio = true
+		d.Passthrough = true
 	case "mig":
 		var ok bool
 		if d.Profile, ok = fleet.ParseProfile(f.attribute("profile")); !ok {
@@ -120,5 +119,6 @@ func (f *deviceFields) device() (device, error) {
 		}
 	}
 	slices.Sort(d.memorySlices)
+	d.OnDemand = d.Profile.IsMIG() && d.memorySlices != nil
 	return d, nil
 }

@@ -52,14 +52,34 @@ func convertNode(object *corev1.Node) (any, error) {
 
 	flaw := n.dropAbsurdResources()
 	n.readLabels()
-	flaw = errors.Join(flaw, n.readVGPUCards(object.Annotations))
-	for _, resource := range slices.Sorted(maps.Keys(n.capacity)) {
-		if n.isOffered(resource) && n.capacity[resource] > 0 {
-			n.Offers = append(n.Offers, n.offerOf(resource))
-		}
-	}
+	flaw = errors.Join(flaw, n.readVGPUCards(object.Annotations), n.readOffers())
 	n.discountVGPUCards()
 	return n, flaw
+}
+
+func (n *node) readOffers() (flaw error) {
+	for _, resource := range slices.Sorted(maps.Keys(n.capacity)) {
+		if !n.isOffered(resource) || n.capacity[resource] == 0 {
+			continue
+		}
+		offer := n.offerOf(resource)
+		cards := ceilDiv(offer.Capacity, offer.Replicas)
+		if offer.Profile.IsMIG() {
+			cards = ceilDiv(cards, instancesPerCard(n.Model, offer.Profile))
+		}
+		if cards > maxCards {
+			flaw = fmt.Errorf("its %s would be %d cards, and the limit is %d; if they are replicas, label the node with GPU Feature Discovery", resource, cards, maxCards)
+			n.drop(resource)
+			continue
+		}
+		n.Offers = append(n.Offers, offer)
+	}
+	return flaw
+}
+
+func (n *node) drop(resource string) {
+	delete(n.capacity, resource)
+	delete(n.Allocatable, resource)
 }
 
 // defaultResources fills in what a hand-written node leaves out.
@@ -77,8 +97,7 @@ func (n *node) dropAbsurdResources() error {
 	for _, resource := range slices.Sorted(maps.Keys(n.capacity)) {
 		if amount := n.capacity[resource]; fleet.IsGPUResource(resource) && amount > maxUnits {
 			flaw = fmt.Errorf("its capacity of %s is %d, and the limit is %d", resource, amount, maxUnits)
-			delete(n.capacity, resource)
-			delete(n.Allocatable, resource)
+			n.drop(resource)
 		}
 	}
 	return flaw

@@ -66,6 +66,8 @@ func TestNodeInventory(t *testing.T) {
 		{"HAMi renamed", "", hami, "nvidia.com/vgpu: 20", "0 L4; 2 cards of 10 nvidia.com/vgpu"},
 		{"HAMi uninstalled", "", hami, "nvidia.com/gpu: 2", "0 ; 2 gpu full x1"},
 		{"HAMi replaced by time-slicing", gfd("gpu.product=NVIDIA-L4-SHARED gpu.count=2 gpu.replicas=4"), hami, "nvidia.com/gpu: 8", "2 L4; 8 gpu timeslice x4"},
+		{"too many cards", "", "", "nvidia.com/gpu: 60000", "0"},
+		{"many replicas", gfd("gpu.count=8 gpu.replicas=100"), "", "nvidia.com/gpu: 800", "8 ; 800 gpu timeslice x100"},
 		{"absurd numbers", gfd("gpu.count=2000000000"), "", "nvidia.com/gpu: 2000000000", "0"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -73,8 +73,8 @@ func TestSlots(t *testing.T) {
 			[]fleet.Slot{{UUID: "GPU-b", Memory: 3000}}, 0,
 		},
 		{
-			"HAMi's MIG", hami, holder("p", allocated("GPU-a,NVIDIA,9856,0:;")+`, hami.io/vgpu-mig-allocations: '[{"gpuUUID":"GPU-a","profile":"2g.10gb"}]'`, "nvidia.com/gpu: 1"),
-			[]fleet.Slot{{UUID: "GPU-a", Memory: 9856, Profile: profile("2g.10gb")}}, 0,
+			"HAMi's MIG", hami, holder("p", allocated("GPU-a,NVIDIA,9856,0:;")+`, hami.io/vgpu-mig-allocations: '[{"gpuUUID":"GPU-a","profile":"2g.10gb","gpuInstanceID":0}]'`, "nvidia.com/gpu: 1"),
+			[]fleet.Slot{{UUID: "GPU-a", Memory: 9856, Profile: profile("2g.10gb"), Instance: "0"}}, 0,
 		},
 		{"HAMi's annotation after an uninstall", nodeWith("", hamiList, "nvidia.com/gpu: 2"), holder("p", allocated("GPU-a,NVIDIA,1,0:;"), "nvidia.com/gpu: 1"), nil, 0},
 		{"legacy memory", legacy, holder("p", "volcano.sh/gpu-index: '1'", "volcano.sh/gpu-memory: 4000"), []fleet.Slot{{Index: 1, Memory: 4000}}, 0},

@@ -170,14 +170,19 @@ func addProfiles(slots []fleet.Slot, annotation string) error {
 	var instances []struct {
 		UUID    string `json:"gpuUUID"`
 		Profile string `json:"profile"`
+		ID      *int   `json:"gpuInstanceID"`
 	}
 	if err := Decode([]byte(annotation), &instances); err != nil {
 		return fmt.Errorf("annotation %s: %w", hamiMIGAllocated, err)
 	}
 	for _, instance := range instances {
 		i := slices.IndexFunc(slots, func(s fleet.Slot) bool { return s.UUID == instance.UUID && !s.Profile.IsMIG() })
-		if i >= 0 {
-			slots[i].Profile, _ = fleet.ParseProfile(instance.Profile)
+		if i < 0 {
+			continue
+		}
+		slots[i].Profile, _ = fleet.ParseProfile(instance.Profile)
+		if instance.ID != nil {
+			slots[i].Instance = strconv.Itoa(*instance.ID)
 		}
 	}
 	return nil
