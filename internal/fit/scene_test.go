@@ -263,5 +263,5 @@ func (s *scene) weighted(name string, weight int64) *fleet.Pool {
 
 // clusterQueue adds a ClusterQueue, or a cohort, with one flavor that has all nodes.
 func (s *scene) clusterQueue(name string, cohort *fleet.Pool, l limits) *fleet.Pool {
-	return s.pool(name, fleet.SchedulerKueue, cohort, l.quota(&fleet.Flavor{Name: "any", TopologyLevels: []string{"rack"}}))
+	return s.pool(name, fleet.SchedulerKueue, cohort, l.quota(&fleet.Flavor{Name: "any"}))
 }
