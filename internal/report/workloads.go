@@ -111,17 +111,20 @@ func (r workloadRecord) projectCell() terminal.Span { return terminal.Text(r.Pro
 func (r workloadRecord) poolCell() terminal.Span    { return terminal.Text(r.Pool) }
 func (r workloadRecord) nodesCell() terminal.Span   { return terminal.Text(terminal.List(r.Nodes, 1)) }
 
-// needs says what it waits for: 8 full, 2 mig-1g.10gb.
+// needs says what it waits for: 8 GPUs, 2 MIG 1g.10gb.
 func (r workloadRecord) needs() string {
 	if r.source.Diagnosis == nil {
 		return ""
 	}
-	return terminal.List(collect(r.source.Diagnosis.Needs, func(need fit.Need) string {
-		if profile, ok := strings.CutPrefix(need.Resource, fleet.ResourceMIGPrefix); ok {
-			return fmt.Sprintf("%d mig-%s", need.Units, profile)
-		}
-		return fmt.Sprintf("%d %s", need.Units, cmp.Or(need.Mode, "GPU"))
-	}), 2)
+	return terminal.List(collect(r.source.Diagnosis.Needs, describeNeed), 2)
+}
+
+func describeNeed(need fit.Need) string {
+	if profile, ok := strings.CutPrefix(need.Resource, fleet.ResourceMIGPrefix); ok {
+		return fmt.Sprintf("%d MIG %s", need.Units, profile)
+	}
+	nouns := map[fleet.Mode]string{fleet.ModeMIG: "MIG instance", fleet.ModeTimeSlice: "time slice", fleet.ModeMPS: "MPS slot", fleet.ModeVGPU: "vGPU slot"}
+	return terminal.Count(need.Units, cmp.Or(nouns[need.Mode], "GPU"))
 }
 
 // remarkCell says in a few words why a workload wants attention.
