@@ -34,7 +34,7 @@ func (p *page) books(l *ledger.Ledger) {
 		b.State, b.Claim = "", ""
 		if last := len(sums) - 1; last >= 0 && sums[last].Account == b.Account {
 			sums[last].Add(b.Amount)
-		} else if b.MeasuredGPUs > 0 {
+		} else if b.MeasuredGPUs > 0 || b.BusyGPUs > 0 {
 			sums = append(sums, b)
 		}
 	}

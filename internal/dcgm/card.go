@@ -161,6 +161,7 @@ func (c *card) rewind(now instant) {
 	}
 	c.eachUnit(func(unit *usage) {
 		for i := range unit.holders {
+			clamp(&unit.holders[i].first)
 			clamp(&unit.holders[i].seen)
 		}
 		unit.each(func(u *usage) {

@@ -17,7 +17,7 @@ const (
 // holder is a pod that labels have named.
 type holder struct {
 	namespace, pod string
-	seen           instant
+	first, seen    instant
 	replicas       []string // those it was named with then
 	own            *usage   // nil unless it has had a utilization of its own
 }
@@ -28,6 +28,7 @@ func (u *usage) name(from *series, at instant) *holder {
 		return nil
 	}
 	h := u.holder(from)
+	h.first = min(cmp.Or(h.first, at), at)
 	if at > h.seen {
 		h.seen, h.replicas = at, h.replicas[:0]
 	}
@@ -93,6 +94,7 @@ func (u *usage) readHolders(v *view) []fleet.Holder {
 		holders[i] = fleet.Holder{
 			Namespace: h.namespace,
 			Pod:       h.pod,
+			FirstSeen: h.first.time(),
 			LastSeen:  h.seen.time(),
 			Current:   h.seen >= u.seen && v.includes(h.seen),
 			Replicas:  len(h.replicas),

@@ -215,7 +215,7 @@ func TestPodCannotLabelItselfAsAnother(t *testing.T) {
 	page := lines(`GPU_UTIL{namespace="a",pod="mine",exported_namespace="b",exported_pod="rival",pod_name="rival"} 0`)
 	r := newRig(t, 0)
 	must(t, r.poll(newPods(t, PodOptions{}), clusterOf(exporterPod("monitoring", "n", server(t, serving(page))))))
-	equal(t, "holders", r.card().Holders, []fleet.Holder{{Namespace: "a", Pod: "mine", LastSeen: start, Current: true}})
+	equal(t, "holders", r.card().Holders, []fleet.Holder{{Namespace: "a", Pod: "mine", FirstSeen: start, LastSeen: start, Current: true}})
 }
 
 func TestSelectorsAndNamespacesReplaceTheDefaults(t *testing.T) {

@@ -69,8 +69,8 @@ func TestHoldersOutlastFlickeringLabels(t *testing.T) {
 	r.serve(time.Minute, quiet)
 	r.serve(interval, `GPU_UTIL{namespace="ml",pod="new",vgpu="0"} 0`, `GPU_UTIL{namespace="ml",pod="new",vgpu="3"} 0`, `FB_USED{namespace="ml",pod="new",vgpu="3"} 1`)
 	equal(t, "holders", r.card().Holders, []fleet.Holder{
-		{Namespace: "ml", Pod: "new", LastSeen: r.now, Current: true, Replicas: 2},
-		{Namespace: "ml", Pod: "old", LastSeen: lastNamed},
+		{Namespace: "ml", Pod: "new", FirstSeen: r.now, LastSeen: r.now, Current: true, Replicas: 2},
+		{Namespace: "ml", Pod: "old", FirstSeen: start, LastSeen: lastNamed},
 	})
 	// Since when the new holder has had the card is for Kubernetes to say.
 	equal(t, "covered since", r.card().History.CoveredSince, start)

@@ -73,7 +73,7 @@ func TestStaleCardKeepsItsHistoryThenGoes(t *testing.T) {
 		UUID: "GPU-0", Model: "T4", Stale: true,
 		Usage: fleet.Usage{
 			History: fleet.History{LastBusy: start, LastActive: start, Mean: fleet.Known(0.8)},
-			Holders: []fleet.Holder{{Namespace: "ml", Pod: "a", LastSeen: start}},
+			Holders: []fleet.Holder{{Namespace: "ml", Pod: "a", FirstSeen: start, LastSeen: start}},
 		},
 		XIDs: []fleet.XID{{Code: 79, FirstSeen: start}},
 	})

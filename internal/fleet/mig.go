@@ -35,6 +35,15 @@ func ParseProfile(text string) (Profile, bool) {
 // IsMIG reports whether p is a profile at all.
 func (p Profile) IsMIG() bool { return p.Slices > 0 }
 
+// InstanceName returns the name of the GPU instance, which is all that DCGM knows.
+func (p Profile) InstanceName() string {
+	if p.Compute > 0 {
+		_, name, _ := strings.Cut(p.Name, ".")
+		return name
+	}
+	return p.Name
+}
+
 // CardSlices returns the compute slices of a whole card.
 func CardSlices(model string) int {
 	if model == "A30" || model == "RTX-PRO-6000" {

@@ -101,6 +101,7 @@ type History struct {
 // Holder is a pod that telemetry names on a card or instance.
 type Holder struct {
 	Namespace, Pod string
+	FirstSeen      time.Time
 	LastSeen       time.Time
 	Current        bool   // the latest reading names it
 	Replicas       int    // how many replicas it was last named with; 0 where the labels do not say

@@ -17,6 +17,7 @@ type join struct {
 	owners map[*fleet.Pod]*Workload
 
 	unmatched []*Card // cards in telemetry that nothing advertised has been matched to
+	hidden    int     // cards that are passed through to virtual machines, out of DCGM's sight
 }
 
 // enter books everything that the node advertises.
@@ -28,14 +29,53 @@ func (j *join) enter(readings []*fleet.Reading) {
 	expected := max(j.Node.Node.Cards, advertised)
 	shown := advertised
 	if j.TelemetryUp = reporting > 0; j.TelemetryUp {
-		shown = min(shown, reporting)
+		shown = min(shown, reporting+j.hidden)
 	}
 	j.MissingCards = expected - shown
+	j.confine(max(expected, len(j.Cards)))
+	j.suspectUnlisted()
 
 	for _, card := range j.Cards {
 		card.Mode = cmp.Or(card.Mode, fleet.ModeFull)
 	}
 	slices.SortFunc(j.Cards, func(a, b *Card) int { return a.Index - b.Index })
+}
+
+// confine keeps the node's GPUs within its cards. Pods keep what they were given
+// when a card is lost or advertised anew in another way, so more can be held than
+// there is. Unheld units give way first, and then the held ones are scaled down.
+func (j *join) confine(cards int) {
+	var held, unheld float64
+	for _, e := range j.Entries {
+		if e.State.Held() {
+			held += e.GPUs
+		} else {
+			unheld += e.GPUs
+		}
+	}
+	room := float64(cards)
+	if cards == 0 || held+unheld <= room+dust {
+		return
+	}
+	for _, e := range j.Entries {
+		switch {
+		case e.State.Held():
+			e.scaleGPUs(min(room/held, 1))
+		case unheld > 0:
+			e.scaleGPUs(max(room-held, 0) / unheld)
+		}
+	}
+}
+
+// suspectUnlisted covers a node whose telemetry shows another layout than
+// Kubernetes does. A holder that was not found in it could be on anything that is left.
+func (j *join) suspectUnlisted() {
+	lost := slices.ContainsFunc(j.Entries, func(e *Entry) bool { return e.State == Unknown && e.measuredOn == nil })
+	for _, card := range j.Cards {
+		for _, d := range card.devices {
+			d.mayBeHeld = d.mayBeHeld || lost && !d.listed
+		}
+	}
 }
 
 // addReported adds a card for each reading, and returns how many are fresh.
@@ -120,6 +160,24 @@ func (j *join) lowestUnusedIndex() int {
 }
 
 func (c *Card) hasInstances() bool { return len(c.Reading.Instances) > 0 }
+
+// reporting returns how many of the card's devices have an activity.
+func (c *Card) reporting() (devices int) {
+	for _, d := range c.devices {
+		if d.usage.Activity.Known {
+			devices++
+		}
+	}
+	return devices
+}
+
+// whole returns the card as one device. No instance can speak for it, unless it has all the slices.
+func (c *Card) whole() *device {
+	if first := c.devices[0]; len(c.devices) == 1 && first.share() == 1 {
+		return first
+	}
+	return &device{card: c, model: c.Model, usage: &c.Reading.Usage}
+}
 
 // addEntry books an amount. Held units go to their pod's workload.
 func (j *join) addEntry(e Entry) *Entry {

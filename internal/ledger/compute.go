@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -86,94 +85,4 @@ func (l *Ledger) node(name string) *Node {
 		return nil
 	}
 	return l.Nodes[i]
-}
-
-// post prices every entry, and files it with its card, its workload and the books.
-func (l *Ledger) post(prices *price.Table) {
-	rate := func(model string) float64 {
-		r, known := l.Rates[model]
-		if !known {
-			r = prices.Rate(model)
-			l.Rates[model] = r
-		}
-		return r.DollarsPerHour
-	}
-	books := bookkeeper{}
-	for _, node := range l.Nodes {
-		node.Entries = merged(node.Entries)
-		for _, card := range node.Cards {
-			books.add(Account{State: Free, Mode: card.Mode, Model: card.Model},
-				Amount{BusyGPUs: card.Activity.Number * card.measured, MeasuredGPUs: card.measured})
-		}
-		for _, e := range node.Entries {
-			e.Cost = e.GPUs * rate(e.Model)
-			books.add(e.Account, e.Amount)
-			if e.Card != nil {
-				e.Card.Entries = append(e.Card.Entries, e)
-			}
-			if e.Workload != nil {
-				e.Workload.Entries = append(e.Workload.Entries, e)
-				// What a holder explains of its card's activity moves to the holder's account.
-				books.add(Account{State: Free, Mode: e.Mode, Model: e.Model},
-					Amount{BusyGPUs: -e.BusyGPUs, MeasuredGPUs: -e.MeasuredGPUs})
-			}
-		}
-	}
-	l.Books = books.close()
-}
-
-// merged joins the entries of a node that differ in nothing but their amounts.
-func merged(entries []*Entry) []*Entry {
-	kept := entries[:0]
-	for _, e := range entries {
-		i := slices.IndexFunc(kept, func(k *Entry) bool {
-			return k.Pod == e.Pod && k.Card == e.Card && k.Instance == e.Instance &&
-				k.Profile == e.Profile && k.Resource == e.Resource && k.Account == e.Account
-		})
-		if i < 0 {
-			kept = append(kept, e)
-			continue
-		}
-		kept[i].Add(e.Amount)
-		kept[i].ReservedCores.Number += e.ReservedCores.Number
-		kept[i].ReservedMemory.Number += e.ReservedMemory.Number
-	}
-	return kept
-}
-
-// dust is what is left of an amount that has been added and taken away again.
-const dust = 1e-9
-
-type bookkeeper map[Account]*Amount
-
-func (b bookkeeper) add(account Account, amount Amount) {
-	if b[account] == nil {
-		b[account] = &Amount{}
-	}
-	b[account].Add(amount)
-}
-
-func (b bookkeeper) close() []Book {
-	books := make([]Book, 0, len(b))
-	for _, account := range slices.SortedFunc(maps.Keys(b), Account.Compare) {
-		amount := *b[account]
-		if amount.MeasuredGPUs < dust {
-			amount.MeasuredGPUs, amount.BusyGPUs = 0, 0
-		}
-		if amount.BusyGPUs < dust {
-			amount.BusyGPUs = 0
-		}
-		if amount != (Amount{}) {
-			books = append(books, Book{account, amount})
-		}
-	}
-	return books
-}
-
-// Compare orders accounts.
-func (a Account) Compare(b Account) int {
-	return cmp.Or(
-		cmp.Compare(a.Project, b.Project), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Model, b.Model),
-		cmp.Compare(a.Mode, b.Mode), cmp.Compare(a.State, b.State), cmp.Compare(a.Claim, b.Claim),
-	)
 }

@@ -15,6 +15,7 @@ type device struct {
 	usage    *fleet.Usage
 
 	advertised fleet.Profile // of the supply that an instance was matched to
+	listed     bool          // it is surely among what Kubernetes advertises
 
 	supply *supply // through which a pod is known to hold it
 	placed int     // units that are known to be held here
@@ -25,12 +26,19 @@ type device struct {
 	lastHeld  time.Time // when some pod last could
 }
 
+// labelsLinger is how long the exporter has been seen to name a pod that has ended.
+const labelsLinger = 30 * time.Minute
+
 // holder returns what telemetry says of a pod on this device, if anything.
-// Pods' names are reused, so a label from before this pod was bound is not its own.
+// Pods' names are reused, so a label that was there before this pod was bound
+// is not its own until it has lasted too long to be a leftover.
 func (d *device) holder(pod *fleet.Pod) *fleet.Holder {
 	for i := range d.usage.Holders {
 		h := &d.usage.Holders[i]
-		if h.Pod == pod.Name && h.Namespace == pod.Namespace && (h.Current || h.LastSeen.After(pod.Bound)) {
+		if h.Pod != pod.Name || h.Namespace != pod.Namespace {
+			continue
+		}
+		if inherited := h.FirstSeen.Before(pod.Bound) && h.LastSeen.Sub(pod.Bound) < labelsLinger; !inherited {
 			return h
 		}
 	}
@@ -92,7 +100,7 @@ func (e *Entry) observeOn(d *device, exclusive bool) {
 	d.held, d.mayBeHeld = true, true
 	e.observe(d)
 	e.usage = d.usageBy(e.Pod)
-	e.setActivity(d.activityBy(e.Pod))
+	e.setActivity(d.activityBy(e.Pod), d.card)
 	if exclusive || e.usage != d.usage {
 		e.MemoryUsed = e.usage.MemoryUsed
 	}
@@ -101,8 +109,8 @@ func (e *Entry) observeOn(d *device, exclusive bool) {
 	}
 }
 
-func (e *Entry) setActivity(activity fleet.Value) {
+func (e *Entry) setActivity(activity fleet.Value, on *Card) {
 	if activity.Known {
-		e.BusyGPUs, e.MeasuredGPUs = e.GPUs*activity.Number, e.GPUs
+		e.BusyGPUs, e.MeasuredGPUs, e.measuredOn = e.GPUs*activity.Number, e.GPUs, on
 	}
 }

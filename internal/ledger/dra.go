@@ -16,9 +16,12 @@ func (j *join) enterDRA() int {
 		seen = append(seen, d.CardUUID)
 
 		card := j.takeCard(d.CardUUID, -1, d.Model)
+		if d.Passthrough && card.reporting() == 0 {
+			j.hidden++
+		}
 		supplies := j.draSupplies(d.CardUUID)
 		if !d.Profile.IsMIG() {
-			supplies[0].devices = card.devices[:1]
+			supplies[0].devices = []*device{card.whole()}
 			j.enterSupplies(supplies[:1])
 			continue
 		}
@@ -26,7 +29,25 @@ func (j *join) enterDRA() int {
 		j.enterSupplies(supplies)
 		j.addUnslicedRest(supplies, []*Card{card})
 	}
+	j.enterOrphanedClaims()
 	return len(seen)
+}
+
+// enterOrphanedClaims books the cards that pods still hold and the driver no
+// longer publishes, as while it restarts. Which cards they are is lost with that.
+func (j *join) enterOrphanedClaims() {
+	orphans := &supply{Offer: fleet.Offer{Resource: fleet.ResourceDRAGPU, Mode: fleet.ModeFull}}
+	for _, pod := range j.Pods {
+		units := int(pod.Shape.Requests[fleet.ResourceDRAGPU])
+		for _, d := range j.Devices {
+			if d.Holder == pod && !d.Profile.IsMIG() {
+				units--
+			}
+		}
+		if units > 0 {
+			j.enterUnits(orphans, j.model(), Unknown, pod, units)
+		}
+	}
 }
 
 // draSupplies groups a card's devices by profile. A claim names its card, but
@@ -53,6 +74,8 @@ func (j *join) draSupplies(uuid string) []*supply {
 		}
 		if d.Holder != nil {
 			s.addHolder(d.Holder)
+		} else if d.OnDemand {
+			s.unmade++
 		}
 	}
 	return supplies

@@ -89,7 +89,7 @@ func steady(activity float64, pods ...string) fleet.Usage {
 		u.History.LastBusy, u.History.LastActive = now, now
 	}
 	for _, pod := range pods {
-		u.Holders = append(u.Holders, fleet.Holder{Namespace: "ns", Pod: pod, LastSeen: now, Current: true})
+		u.Holders = append(u.Holders, fleet.Holder{Namespace: "ns", Pod: pod, FirstSeen: now.Add(-time.Hour), LastSeen: now, Current: true})
 	}
 	return u
 }

@@ -79,6 +79,12 @@ func (a *Amount) Add(b Amount) {
 	a.MeasuredGPUs += b.MeasuredGPUs
 }
 
+func (a *Amount) scaleGPUs(factor float64) {
+	a.GPUs *= factor
+	a.BusyGPUs *= factor
+	a.MeasuredGPUs *= factor
+}
+
 // Activity returns the mean activity of the part that is measured.
 func (a Amount) Activity() fleet.Value {
 	if a.MeasuredGPUs <= 0 {
@@ -126,7 +132,8 @@ type Entry struct {
 	ReservedCores  fleet.Value // of a vGPU slot, 0 to 1
 	ReservedMemory fleet.Value
 
-	usage *fleet.Usage // what Level is graded by; nil where that is not known
+	usage      *fleet.Usage // what Level is graded by; nil where that is not known
+	measuredOn *Card        // the card, or one of several, that its activity was read from
 }
 
 // Node is a node that has GPUs.

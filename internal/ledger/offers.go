@@ -13,6 +13,7 @@ import (
 func (j *join) enterOffers(elsewhere int) int {
 	var whole, mig []*supply
 	for _, offer := range j.Offers {
+		offer = j.asReported(offer)
 		s := &supply{Offer: offer, trustLabels: true}
 		for _, pod := range j.Pods {
 			if units := int(pod.Shape.Requests[offer.Resource]); units > 0 {
@@ -27,7 +28,7 @@ func (j *join) enterOffers(elsewhere int) int {
 	}
 
 	wholeCards := deviceCount(whole)
-	spare := j.stockWholeCards(whole, wholeCards)
+	spare := j.stockWholeCards(whole, wholeCards, len(mig) > 0)
 	migCards := j.countMIGCards(mig, j.Node.Node.Cards-elsewhere-wholeCards, len(spare))
 	cards := j.takeMIGCards(migCards, spare)
 	j.stockInstances(mig, cards)
@@ -39,21 +40,44 @@ func (j *join) enterOffers(elsewhere int) int {
 	return wholeCards + migCards
 }
 
-// stockWholeCards gives the supplies their cards, and returns those that
-// telemetry shows beyond their number.
-func (j *join) stockWholeCards(supplies []*supply, count int) (spare []*Card) {
-	var cards []*Card
+// asReported recognizes MIG's single strategy on a node whose labels do not tell
+// of it: there are more units than cards, and telemetry shows only like instances.
+func (j *join) asReported(offer fleet.Offer) fleet.Offer {
+	if len(j.Offers) > 1 || offer.Mode != fleet.ModeFull || offer.Capacity <= max(j.Node.Node.Cards, len(j.unmatched)) {
+		return offer
+	}
+	var profile fleet.Profile
 	for _, card := range j.unmatched {
-		if !card.hasInstances() {
+		for _, d := range card.devices {
+			if d.instance == nil || profile.IsMIG() && d.instance.Profile != profile {
+				return offer
+			}
+			profile = d.instance.Profile
+		}
+	}
+	if profile.IsMIG() {
+		offer.Mode, offer.Profile = fleet.ModeMIG, profile
+	}
+	return offer
+}
+
+// stockWholeCards gives the supplies their cards, and returns those that
+// telemetry shows beyond their number. A card with instances makes up the number
+// only where no instances are advertised.
+func (j *join) stockWholeCards(supplies []*supply, count int, offersMIG bool) (spare []*Card) {
+	cards := slices.DeleteFunc(slices.Clone(j.unmatched), (*Card).hasInstances)
+	for _, card := range j.unmatched {
+		if card.hasInstances() && !offersMIG && len(cards) < count {
 			cards = append(cards, card)
 		}
 	}
 	for len(cards) < count {
 		cards = append(cards, j.addSilentCard("", ""))
 	}
-	for _, s := range supplies {
-		for _, card := range cards {
-			s.devices = append(s.devices, card.devices[0])
+	for _, card := range cards {
+		d := card.whole()
+		for _, s := range supplies {
+			s.devices = append(s.devices, d)
 		}
 	}
 	return cards[count:]
@@ -70,19 +94,26 @@ func (j *join) countMIGCards(supplies []*supply, labelled, spare int) int {
 	if least == 0 {
 		return 0
 	}
-	shown, instances := spare, 0
+	shown, stale, instances := spare, 0, 0
 	for _, card := range j.unmatched {
-		if card.hasInstances() && !card.Reading.Stale {
+		switch {
+		case !card.hasInstances():
+		case card.Reading.Stale:
+			stale++
+		default:
 			shown++
 			instances += len(card.devices)
 		}
 	}
+	// If every instance is accounted for, any further card has left capacity.
+	complete, counted := instances >= deviceCount(supplies), !j.CardsInferred && labelled > 0
 	switch {
-	case j.CardsInferred || labelled <= 0:
-		return max(least, shown)
-	case instances >= deviceCount(supplies):
-		// Every instance is accounted for, so any further card has left capacity.
+	case complete && counted:
 		return max(least, min(labelled, shown))
+	case complete:
+		return max(least, shown)
+	case !counted:
+		return max(least, shown+stale)
 	}
 	return max(least, labelled)
 }
@@ -153,7 +184,7 @@ func closestSupplies(supplies []*supply, d *device) []*supply {
 		switch {
 		case !profile.IsMIG() && d.usage.MemoryTotal.Known:
 			return math.Abs(float64(s.Profile.Memory) - d.usage.MemoryTotal.Number/(1<<30))
-		case !profile.IsMIG(), s.Profile.Name == profile.Name:
+		case !profile.IsMIG(), s.Profile.InstanceName() == profile.Name:
 			return 0
 		case s.Profile.Slices != profile.Slices:
 			return math.Inf(1)

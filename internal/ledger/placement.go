@@ -87,9 +87,7 @@ func (j *join) enterUnplaced(s *supply) (certain bool) {
 			state = Unknown
 		}
 		if certain {
-			for _, d := range open {
-				j.place(s, h, d, min(h.unplaced(), s.perDevice()-d.placed), state)
-			}
+			j.fill(s, h, open, state)
 			continue
 		}
 		for _, e := range j.enterSomewhere(s, state, h.pod, h.unplaced()) {
@@ -101,6 +99,17 @@ func (j *join) enterUnplaced(s *supply) (certain bool) {
 		d.held = d.held || d.usage.Busy || units >= room
 	}
 	return certain
+}
+
+// fill books a holder's remaining units on the only devices that have room for them.
+func (j *join) fill(s *supply, h *holder, open []*device, state State) {
+	for _, d := range open {
+		here := state
+		if s.trustLabels && d.holder(h.pod) != nil {
+			here = j.state(d.usageBy(h.pod), h.pod) // as its other units on this device
+		}
+		j.place(s, h, d, min(h.unplaced(), s.perDevice()-d.placed), here)
+	}
 }
 
 // alike is the spread within which devices' activities can stand for each other.
@@ -128,6 +137,6 @@ func (e *Entry) observeAmong(devices []*device, wholeCards, onlyHolder bool) {
 		low, high, sum = min(low, activity.Number), max(high, activity.Number), sum+activity.Number
 	}
 	if high-low <= alike || wholeCards && onlyHolder && len(devices) == e.Units {
-		e.setActivity(fleet.Known(sum / float64(len(devices))))
+		e.setActivity(fleet.Known(sum/float64(len(devices))), devices[0].card)
 	}
 }

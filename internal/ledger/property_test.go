@@ -93,6 +93,7 @@ func (f *randomFleet) fillVGPU(node *fleet.Node) {
 	for range node.Cards {
 		usage, pods := f.use(node, fleet.ResourceVGPU, 4)
 		uuid := f.report(node, usage).UUID
+		node.Allocatable[fleet.ResourceVGPU] += 4
 		node.VGPUCards = append(node.VGPUCards, fleet.VGPUCard{UUID: uuid, Resource: fleet.ResourceVGPU, Slots: 4, Memory: 100, Cores: 100, Healthy: f.IntN(5) > 0})
 		for _, pod := range pods {
 			pod.Slots = []fleet.Slot{{UUID: uuid, Memory: f.Int64N(50), Cores: 20 * f.IntN(4)}}
@@ -162,6 +163,9 @@ func (f *randomFleet) checkBalance(t *testing.T, l *ledger.Ledger) {
 	}
 	wantClose(t, "cost of workloads", ofWorkloads.Cost, held.Cost)
 	wantClose(t, "cost of nodes", ofNodes.Cost, total.Cost)
+	if total.MeasuredGPUs > float64(f.cards)+1e-6 {
+		t.Errorf("%g GPUs are measured, of %d", total.MeasuredGPUs, f.cards)
+	}
 
 	var ofPools int64
 	for _, pool := range l.Pools {

@@ -45,7 +45,7 @@ func TestWhoHasWhichCard(t *testing.T) {
 	remembered := steady(0.9, "a")
 	remembered.Holders[0].Current, remembered.Holders[0].LastSeen = false, now.Add(-time.Minute)
 	namesake := steady(0, "a")
-	namesake.Holders[0].Current, namesake.Holders[0].LastSeen = false, now.Add(-2*time.Hour)
+	namesake.Holders[0] = fleet.Holder{Namespace: "ns", Pod: "a", FirstSeen: now.Add(-3 * time.Hour), LastSeen: now.Add(-2 * time.Hour)}
 	twice := steady(0, "a")
 	twice.Holders[0].Replicas = 2
 
@@ -108,6 +108,28 @@ func TestWhoHasWhichCard(t *testing.T) {
 	}
 }
 
+func TestAPodThatCameBackUnderItsName(t *testing.T) {
+	for name, test := range map[string]struct {
+		bound, labelled time.Duration // ago
+		want            string
+	}{
+		"its predecessor's label lingers": {15 * time.Minute, time.Hour, "- free 1@?, a active 1@?"},
+		"the label came after it":         {15 * time.Minute, 14 * time.Minute, "- free 1@1, a idle 1@0"},
+		"no leftover lasts this long":     {45 * time.Minute, time.Hour, "- free 1@1, a idle 1@0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster()
+			node := c.node("n", "T4", 2, whole(2))
+			c.hold(node, "a", gpu, 1).Pods[0].Bound = now.Add(-test.bound)
+			c.report(node, steady(0, "a")).Holders[0].FirstSeen = now.Add(-test.labelled)
+			c.report(node, steady(0.9))
+			if got := describe(c.ledger()); got != test.want {
+				t.Errorf("got  %s\nwant %s", got, test.want)
+			}
+		})
+	}
+}
+
 func TestTwoModelsOnOneNodeCostWhatTheyAre(t *testing.T) {
 	c := newCluster()
 	node := c.node("n", "T4", 1, whole(2))
@@ -133,6 +155,7 @@ func TestVGPUCardThatIsUsedUp(t *testing.T) {
 	c := newCluster()
 	node := c.node("n", "", 0)
 	node.VGPUCards = []fleet.VGPUCard{{UUID: "GPU-n-0", Model: "T4", Resource: fleet.ResourceVGPU, Slots: 10, Memory: 1000, Cores: 100, Healthy: true}}
+	node.Allocatable[fleet.ResourceVGPU] = 10
 	c.hold(node, "a", fleet.ResourceVGPU, 1).Pods[0].Slots = []fleet.Slot{{UUID: "GPU-n-0", Memory: 1000, Cores: 30}}
 	c.report(node, steady(0))
 

@@ -14,6 +14,7 @@ type supply struct {
 	devices     []*device
 	holders     []holder
 	trustLabels bool
+	unmade      int // of the capacity, MIG instances that would be made on demand
 }
 
 type holder struct {
@@ -35,7 +36,7 @@ func (s *supply) perDevice() int {
 
 func (s *supply) exclusive() bool { return s.perDevice() == 1 }
 
-func (s *supply) deviceCount() int { return ceilDiv(s.Capacity, s.perDevice()) }
+func (s *supply) deviceCount() int { return ceilDiv(s.Capacity-s.unmade, s.perDevice()) }
 
 // share returns one unit's part of a card.
 func (s *supply) share(model string) float64 {
@@ -77,6 +78,7 @@ func (j *join) enterSupplies(supplies []*supply) {
 		certain := j.enterUnplaced(s)
 		j.enterUnheld(s, certain)
 		for _, d := range s.devices {
+			d.listed = d.listed || len(s.devices) <= s.deviceCount()
 			if d.card != nil && d.card.Mode == "" && d.supply == nil {
 				d.card.Mode = s.Mode
 			}
@@ -139,7 +141,19 @@ func (j *join) enterSomewhere(s *supply, state State, pod *fleet.Pod, units int)
 	}
 	// Pods keep their units when a card leaves the node's capacity.
 	book(j.model(), units)
+	for _, e := range entries {
+		e.Card = s.onlyCard()
+	}
 	return entries
+}
+
+// onlyCard returns the card that all the supply's units lie on, if there is one.
+func (s *supply) onlyCard() *Card {
+	if len(s.devices) == 0 || s.heldUnits() > s.Capacity ||
+		slices.ContainsFunc(s.devices, func(d *device) bool { return d.card != s.devices[0].card }) {
+		return nil
+	}
+	return s.devices[0].card
 }
 
 func (j *join) enterUnits(s *supply, model string, state State, pod *fleet.Pod, units int) *Entry {

@@ -32,26 +32,61 @@ func (j *join) enterVGPUs() int {
 		cards[i].card.Mode = fleet.ModeVGPU
 		all = append(all, cards[i].card.devices...)
 	}
-	for _, pod := range j.Pods {
-		for _, slot := range pod.Slots {
-			card, guessed := cardOf(slot, cards)
-			card.slots = append(card.slots, heldSlot{slot, pod, guessed})
-		}
+	for _, d := range all {
+		d.listed = true
 	}
+	j.assignSlots(cards)
+	j.markWithdrawn(cards)
 	for _, card := range cards {
 		j.enterSlots(card, all)
 	}
 	return len(cards)
 }
 
-func cardOf(slot fleet.Slot, cards []*vgpuCard) (card *vgpuCard, guessed bool) {
-	for i, card := range cards {
-		if slot.UUID != "" && slot.UUID == card.UUID || slot.UUID == "" && slot.Index == i {
-			return card, false
+// assignSlots gives each card its held slots. Those that name none of the cards come last.
+func (j *join) assignSlots(cards []*vgpuCard) {
+	var strays []heldSlot
+	for _, pod := range j.Pods {
+		for _, slot := range pod.Slots {
+			i := slot.Index
+			if slot.UUID != "" {
+				i = slices.IndexFunc(cards, func(c *vgpuCard) bool { return c.UUID == slot.UUID })
+			}
+			if i >= 0 && i < len(cards) {
+				cards[i].slots = append(cards[i].slots, heldSlot{Slot: slot, pod: pod})
+			} else {
+				strays = append(strays, heldSlot{slot, pod, len(cards) > 1 || slot.UUID != ""})
+			}
 		}
 	}
-	emptiest := slices.MinFunc(cards, func(a, b *vgpuCard) int { return cmp.Compare(len(a.slots), len(b.slots)) })
-	return emptiest, len(cards) > 1 || slot.UUID != ""
+	for _, slot := range strays {
+		emptiest := slices.MinFunc(cards, byHeldSlots)
+		emptiest.slots = append(emptiest.slots, slot)
+	}
+}
+
+func byHeldSlots(a, b *vgpuCard) int { return cmp.Compare(len(a.slots), len(b.slots)) }
+
+// markWithdrawn takes cards for unhealthy while more slots look healthy than are
+// allocatable. Kubernetes does not say which: first those without telemetry, then the emptiest.
+func (j *join) markWithdrawn(cards []*vgpuCard) {
+	resource := cards[0].Resource
+	if resource == fleet.ResourceLegacyCards {
+		return // it counts cards, and its annotation names the unhealthy ones
+	}
+	healthy := slices.DeleteFunc(slices.Clone(cards), func(c *vgpuCard) bool { return !c.Healthy })
+	excess := -int(j.Allocatable[resource])
+	for _, c := range healthy {
+		excess += c.Slots
+	}
+	slices.SortStableFunc(healthy, func(a, b *vgpuCard) int {
+		return cmp.Or(cmp.Compare(a.card.reporting(), b.card.reporting()), byHeldSlots(a, b))
+	})
+	for _, c := range healthy {
+		if excess >= c.Slots {
+			c.Healthy, excess = false, excess-c.Slots
+		}
+	}
 }
 
 func (j *join) enterSlots(c *vgpuCard, nodeDevices []*device) {
@@ -84,16 +119,14 @@ func (j *join) enterSlots(c *vgpuCard, nodeDevices []*device) {
 }
 
 func (j *join) enterSlot(c *vgpuCard, slot heldSlot, share float64, nodeDevices []*device) {
-	devices := c.devicesOf(slot.Slot)
-	state := j.stateAmong(devices, slot.pod, len(devices))
-	if slot.guessed {
+	var devices []*device // none, if it names a card that the node no longer lists
+	switch {
+	case !slot.guessed:
+		devices = c.devicesOf(slot.Slot)
+	case slot.UUID == "":
 		devices = nodeDevices
-		state = j.stateAmong(devices, slot.pod, len(devices))
 	}
-	if slot.guessed && slot.UUID != "" {
-		// It names a card that the node no longer lists, so the others say nothing of it.
-		devices, state = nil, Unknown
-	}
+	state := j.stateAmong(devices, slot.pod, len(devices))
 	e := j.addEntry(Entry{
 		Account:        Account{State: state, Mode: fleet.ModeVGPU, Model: c.card.Model},
 		Amount:         Amount{Units: 1, GPUs: share},
@@ -107,7 +140,7 @@ func (j *join) enterSlot(c *vgpuCard, slot heldSlot, share float64, nodeDevices 
 		e.Card = c.card
 	}
 	if len(devices) == 1 && !slot.guessed {
-		e.observeOn(devices[0], false)
+		e.observeOn(devices[0], slot.Instance != "")
 		return
 	}
 	e.observeAmong(devices, false, false)
@@ -118,13 +151,14 @@ func (j *join) enterSlot(c *vgpuCard, slot heldSlot, share float64, nodeDevices 
 }
 
 // devicesOf returns the devices of the card that a slot could be on: in MIG
-// mode the instances of its size, else the card.
+// mode the instance that it names or those of its size, else the card.
 func (c *vgpuCard) devicesOf(slot fleet.Slot) []*device {
 	if !slot.Profile.IsMIG() || !c.card.hasInstances() {
 		return c.card.devices
 	}
 	return slices.DeleteFunc(slices.Clone(c.card.devices), func(d *device) bool {
-		return d.instance.Profile.IsMIG() && d.instance.Profile.Slices != slot.Profile.Slices
+		return slot.Instance != "" && slot.Instance != d.instanceID() ||
+			d.instance.Profile.IsMIG() && d.instance.Profile.Slices != slot.Profile.Slices
 	})
 }
 

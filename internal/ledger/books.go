@@ -1,0 +1,116 @@
+package ledger
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/gputally/gputally/internal/price"
+)
+
+// post prices every entry, and files it with its card, its workload and the books.
+func (l *Ledger) post(prices *price.Table) {
+	rate := func(model string) float64 {
+		r, known := l.Rates[model]
+		if !known {
+			r = prices.Rate(model)
+			l.Rates[model] = r
+		}
+		return r.DollarsPerHour
+	}
+	books := bookkeeper{}
+	for _, node := range l.Nodes {
+		node.Entries = merged(node.Entries)
+		for _, e := range node.Entries {
+			e.Cost = e.GPUs * rate(e.Model)
+			books.add(e.Account, Amount{Units: e.Units, GPUs: e.GPUs, Cost: e.Cost})
+			if e.Card != nil {
+				e.Card.Entries = append(e.Card.Entries, e)
+			}
+			if e.Workload != nil {
+				e.Workload.Entries = append(e.Workload.Entries, e)
+			}
+		}
+		books.addActivity(node)
+	}
+	l.Books = books.close()
+}
+
+// merged joins the entries of a node that differ in nothing but their amounts.
+func merged(entries []*Entry) []*Entry {
+	kept := entries[:0]
+	for _, e := range entries {
+		i := slices.IndexFunc(kept, func(k *Entry) bool {
+			return k.Pod == e.Pod && k.Card == e.Card && k.Instance == e.Instance &&
+				k.Profile == e.Profile && k.Resource == e.Resource && k.Account == e.Account
+		})
+		if i < 0 {
+			kept = append(kept, e)
+			continue
+		}
+		kept[i].Add(e.Amount)
+		kept[i].ReservedCores.Number += e.ReservedCores.Number
+		kept[i].ReservedMemory.Number += e.ReservedMemory.Number
+	}
+	return kept
+}
+
+// dust is what is left of an amount that has been added and taken away again.
+const dust = 1e-9
+
+type bookkeeper map[Account]*Amount
+
+func (b bookkeeper) add(account Account, amount Amount) {
+	if b[account] == nil {
+		b[account] = &Amount{}
+	}
+	b[account].Add(amount)
+}
+
+// addActivity books the activity of a node's cards: to its holders as far as
+// they explain it, and the rest as free.
+func (b bookkeeper) addActivity(node *Node) {
+	accountOf := func(card *Card) Account { return Account{State: Free, Mode: card.Mode, Model: card.Model} }
+	unexplained := bookkeeper{}
+	for _, card := range node.Cards {
+		unexplained.add(accountOf(card), Amount{BusyGPUs: card.Activity.Number * card.measured, MeasuredGPUs: card.measured})
+	}
+	for _, e := range node.Entries {
+		if e.measuredOn == nil {
+			continue
+		}
+		rest := unexplained[accountOf(e.measuredOn)]
+		part := Amount{BusyGPUs: min(e.BusyGPUs, rest.BusyGPUs), MeasuredGPUs: min(e.MeasuredGPUs, rest.MeasuredGPUs)}
+		rest.BusyGPUs -= part.BusyGPUs
+		rest.MeasuredGPUs -= part.MeasuredGPUs
+		b.add(e.Account, part)
+	}
+	for account, rest := range unexplained {
+		b.add(account, *rest)
+	}
+}
+
+func (b bookkeeper) close() []Book {
+	books := make([]Book, 0, len(b))
+	for _, account := range slices.SortedFunc(maps.Keys(b), Account.Compare) {
+		amount := *b[account]
+		if amount.MeasuredGPUs < dust {
+			amount.MeasuredGPUs = 0
+		}
+		if amount.BusyGPUs < dust {
+			amount.BusyGPUs = 0
+		}
+		if amount != (Amount{}) {
+			books = append(books, Book{account, amount})
+		}
+	}
+	return books
+}
+
+// Compare orders accounts.
+func (a Account) Compare(b Account) int {
+	return cmp.Or(
+		cmp.Compare(a.Project, b.Project), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Model, b.Model),
+		cmp.Compare(a.Mode, b.Mode), cmp.Compare(a.State, b.State), cmp.Compare(a.Claim, b.Claim),
+	)
+}
