@@ -161,6 +161,11 @@ func TestKueuePlaceInLine(t *testing.T) {
 	}
 }
 
+func TestKueueFlavorsThatCannotBeRead(t *testing.T) {
+	equal(t, snapshotOf(t, append(kueueQueues(), jobWorkload(1, 1))...).Workloads[0].Wait.NoFlavors, true)
+	equal(t, snapshotOf(t, append(racks(), jobWorkload(1, 1))...).Workloads[0].Wait.NoFlavors, false)
+}
+
 func TestKueueWorkThatIsNotListed(t *testing.T) {
 	objects := []object{
 		kueueObject("LocalQueue", "ns", "lq").spec("clusterQueue: cq"),

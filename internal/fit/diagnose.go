@@ -115,6 +115,9 @@ func (d *diagnoser) diagnose(w *fleet.Workload) *waiter {
 	if f.cause == GangIncomplete {
 		f = lacksPods(w.Wait.MissingPods)
 	}
+	if f.cause == Constraints && w.Wait.NoFlavors {
+		f = undecided("its queue or its flavors cannot be read, so its nodes are not known")
+	}
 	return &waiter{
 		Workload: w, request: r, contends: !stated && !f.lasting && !r.incomplete && f.plan != nil,
 		Diagnosis: Diagnosis{Cause: f.cause, Detail: f.detail, Remedy: f.remedy, Needs: d.needs(w.Wait.Units, r)},

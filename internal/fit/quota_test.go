@@ -181,6 +181,12 @@ func TestKueueQuota(t *testing.T) {
 			s.wait("head", q, pods(1, 8)).Wait.BackingOff = true
 			return s.wait("w", q, pods(1, 1))
 		})},
+		{"flavors that cannot be read may tolerate a taint", fit.Other, "cannot be read", func(s *scene) *fleet.Workload {
+			s.node("n", 8).Taints = taints("gpu")
+			w := s.wait("w", s.clusterQueue("q", nil, eight), pods(1, 1))
+			w.Wait.NoFlavors = true
+			return w
+		}},
 		{"a preempted workload keeps its place", fit.Priority, "goes first", onBigNode(func(s *scene, _ hold) *fleet.Workload {
 			q := s.clusterQueue("q", nil, eight)
 			preempted, w := s.wait("preempted", q, pods(1, 8)).Wait, s.wait("w", q, pods(1, 8))

@@ -71,6 +71,7 @@ type Wait struct {
 	Gate        string // the scheduling gate or admission check that holds it
 	QueueClosed string // how its queue is closed, held, inactive or missing
 	BackingOff  bool   // Kueue has evicted it, and keeps it out of line for a while
+	NoFlavors   bool   // Kueue's flavors for it cannot be read, so neither can the tolerations that they add
 	LetIn       bool   // its queue has let it in, or it has no queue
 	MissingPods int    // pods short of its minimum, of those that should exist by now
 }

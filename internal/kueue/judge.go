@@ -86,6 +86,7 @@ func (c *Cluster) judgeQueued(g *Gang) gang.Verdict {
 	}
 	if !wait.LetIn {
 		wait.Queue, wait.QueueClosed = c.pools[c.Queue(g)], c.closure(g.Namespace, w.localQueue)
+		wait.NoFlavors = wait.Queue == nil || !c.view.Readable(flavors)
 		if wait.QueueClosed == "" && strings.Contains(w.message, "namespace doesn't match ClusterQueue selector") {
 			wait.QueueClosed = closedTo(c.Queue(g), g.Namespace)
 		}
