@@ -98,6 +98,24 @@ func TestWithoutPerCardSeriesFindingsStay(t *testing.T) {
 	}
 }
 
+func TestAProfileUnderTwoResourcesIsOneHolding(t *testing.T) {
+	l := demoLedger(t)
+	want := write(t, collector.Input{Ledger: l})
+	for _, node := range l.Nodes {
+		for _, e := range node.Entries {
+			twin := *e
+			twin.Resource += ".other"
+			node.Entries = append(node.Entries, &twin)
+		}
+	}
+	got := write(t, collector.Input{Ledger: l})
+	for _, m := range []*metrics.Metric{metrics.HoldingGPUs, metrics.HoldingHealthLevel} {
+		if len(got[m.Name]) != len(want[m.Name]) {
+			t.Errorf("%s has %d series, want %d", m, len(got[m.Name]), len(want[m.Name]))
+		}
+	}
+}
+
 func TestNamesStayText(t *testing.T) {
 	l := demoLedger(t)
 	l.Workloads[0].Name = "a\"} 1\nb\\n\xff"

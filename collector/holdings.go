@@ -23,15 +23,40 @@ func (p *page) holdings(l *ledger.Ledger) {
 	holdings := label(held, metrics.HoldingLabels, holdingLabels)
 
 	p.family(metrics.HoldingGPUs)
-	for _, h := range slices.Concat(holdings, label(unheld, metrics.HoldingLabels, holdingLabels)) {
+	for _, h := range summed(slices.Concat(holdings, label(unheld, metrics.HoldingLabels, holdingLabels)), true) {
 		p.sample(amount(h.item.GPUs), h.labels, string(h.item.State))
 	}
+	holdings = summed(holdings, false)
 	each(p, metrics.HoldingActivity, holdings, func(e *ledger.Entry) fleet.Value { return e.Activity() })
 	each(p, metrics.HoldingMemoryUsed, holdings, func(e *ledger.Entry) fleet.Value { return e.MemoryUsed })
 	each(p, metrics.HoldingMemoryTotal, holdings, func(e *ledger.Entry) fleet.Value { return e.MemoryTotal })
 	each(p, metrics.HoldingHealthLevel, holdings, func(e *ledger.Entry) fleet.Value { return count(e.Level) })
 	each(p, metrics.HoldingReservedCores, holdings, func(e *ledger.Entry) fleet.Value { return e.ReservedCores })
 	each(p, metrics.HoldingReservedMemory, holdings, func(e *ledger.Entry) fleet.Value { return e.ReservedMemory })
+}
+
+// summed adds up the entries that would make the same series, as when one MIG
+// profile is offered under two resources.
+func summed(all []labelled[*ledger.Entry], byState bool) []labelled[*ledger.Entry] {
+	type series struct {
+		labels labels
+		state  ledger.State
+	}
+	sums, places := all[:0], make(map[series]int, len(all))
+	for _, h := range all {
+		key := series{labels: h.labels}
+		if byState {
+			key.state = h.item.State
+		}
+		if i, seen := places[key]; seen {
+			sum := *sums[i].item
+			sum.Add(h.item.Amount)
+			sums[i].item = &sum
+		} else {
+			places[key], sums = len(sums), append(sums, h)
+		}
+	}
+	return sums
 }
 
 func holdingLabels(e *ledger.Entry) []string {

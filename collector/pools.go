@@ -15,7 +15,9 @@ func (p *page) pools(l *ledger.Ledger) {
 		if pool.Parent != nil {
 			parent = pool.Parent.Name
 		}
-		infos[render(metrics.PoolInfo.Labels, pool.Name, pool.Project, pool.Scheduler, pool.State, parent)] = 1
+		if !pool.Shadowed {
+			infos[render(metrics.PoolInfo.Labels, pool.Name, pool.Project, pool.Scheduler, pool.State, parent)] = 1
+		}
 		for resource, units := range pool.Used {
 			used[render(metrics.PoolUsedUnits.Labels, pool.Name, pool.Project, resource)] += int(units)
 		}

@@ -10,6 +10,9 @@ import (
 // unknownModel stands in where neither labels nor telemetry name the model.
 const unknownModel = "unknown"
 
+// mostCards stands in for the number of a node's cards where nothing tells it.
+const mostCards = 64
+
 // join works out one node's cards and entries.
 type join struct {
 	*Node
@@ -53,8 +56,8 @@ func (j *join) confine(cards int) {
 			unheld += e.GPUs
 		}
 	}
-	room := float64(cards)
-	if cards == 0 || held+unheld <= room+dust {
+	room := float64(cmp.Or(cards, mostCards))
+	if held+unheld <= room+dust {
 		return
 	}
 	for _, e := range j.Entries {

@@ -191,6 +191,8 @@ type Pool struct {
 	*fleet.Pool
 	Used   fleet.Resources                 // GPU units held by the workloads that name it
 	Limits map[fleet.Limit]fleet.Resources // GPU resources only, summed over flavors
+
+	Shadowed bool // a cohort with the name of a ClusterQueue, which is what that name means
 }
 
 // Segment counts whole groups of full cards of one model and size.

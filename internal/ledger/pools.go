@@ -8,11 +8,13 @@ func (l *Ledger) openPools(snapshot *fleet.Snapshot) {
 	byKey := make(map[poolKey]*Pool, len(snapshot.Pools))
 	for _, p := range snapshot.Pools {
 		pool := &Pool{Pool: p, Used: fleet.Resources{}, Limits: gpuLimits(p)}
-		// A cohort can have the name of a ClusterQueue, and workloads mean the latter.
 		if key := (poolKey{p.Scheduler, p.Name}); byKey[key] == nil || !p.IsParent {
 			byKey[key] = pool
 		}
 		l.Pools = append(l.Pools, pool)
+	}
+	for _, pool := range l.Pools {
+		pool.Shadowed = byKey[poolKey{pool.Scheduler, pool.Name}] != pool
 	}
 	for _, w := range l.Workloads {
 		w.pool = byKey[poolKey{w.Scheduler, w.Pool}]
