@@ -44,7 +44,9 @@ func (n *node) readVGPUCards(annotations map[string]string) error {
 	}
 	switch {
 	case n.capacity[fleet.ResourceVGPU] > 0:
-		n.setVGPUCards(n.unregisteredCards())
+		n.setVGPUCards(n.unregisteredCards(fleet.ResourceVGPU))
+	case flaw != nil && annotations[hamiRegister]+annotations[oldHAMiRegister] != "" && n.looksSplit():
+		n.setVGPUCards(n.unregisteredCards(fleet.ResourceGPU))
 	case n.capacity[fleet.ResourceLegacyCards] > 0:
 		n.setVGPUCards(n.legacyCards(annotations[legacyUnhealthy]))
 	case len(registers) > 0:
@@ -138,13 +140,18 @@ func (n *node) discountVGPUCards() {
 	n.discount(fleet.Profile{}, len(n.VGPUCards))
 }
 
+// looksSplit reports whether nvidia.com/gpu counts slots, going by the node's labels or else by the default split.
+func (n *node) looksSplit() bool {
+	return n.exceedsCards(register{}, fleet.ResourceGPU) && (n.Cards > 0 || n.capacity[fleet.ResourceGPU]%defaultSplit == 0)
+}
+
 // unregisteredCards works the cards out from the resources, for want of a readable annotation.
-func (n *node) unregisteredCards() []fleet.VGPUCard {
-	slots := int(n.capacity[fleet.ResourceVGPU])
+func (n *node) unregisteredCards(resource string) []fleet.VGPUCard {
+	slots := int(n.capacity[resource])
 	count := cmp.Or(int(n.capacity[volcanoCores]/wholeCard), n.Cards, ceilDiv(slots, defaultSplit))
 	count = min(count, slots, maxCards)
 	return slices.Repeat([]fleet.VGPUCard{{
-		Model: n.Model, Resource: fleet.ResourceVGPU, Slots: slots / count,
+		Model: n.Model, Resource: resource, Slots: slots / count,
 		Memory: n.capacity[volcanoMemory] / int64(count), Cores: wholeCard, Healthy: true,
 	}}, count)
 }
