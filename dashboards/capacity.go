@@ -34,7 +34,7 @@ func segments(view string, matchers ...string) expr {
 
 func freeSegments() panel {
 	const key = "cluster, model"
-	columns := []column{label("Model", "model"), clusterColumn(), value("All cards", count)}
+	columns := []column{label("Model", "model"), value("All cards", count)}
 	for _, size := range segmentSizes() {
 		free := segments("free", is("size", size)).sum(key)
 		columns = append(columns, amount("Size "+size, free, count, filledCell(), centered(), graded(transparent, step{1, stateColor(ledger.Free)})))
@@ -92,7 +92,7 @@ func preemptionNow() panel {
 		rows:  preemptible().sum(key),
 		key:   key,
 		columns: []column{
-			labelOr("Pool", "pool", "No GPU pool", toPool()), clusterColumn(), label("Model", "model"),
+			poolColumn().atLeast(120), label("Model", "model"),
 			amount("Free now", segments("free", chosen("size")).sum("cluster, model"), count).matching("cluster, model"),
 			value("Free after preemption", count),
 		},
@@ -110,7 +110,7 @@ func strandedNow() panel {
 		empty:   "No free GPU is stranded",
 		rows:    read(metrics.StrandedGPUs, chosen("model")).sum(key),
 		key:     key,
-		columns: []column{label("Model", "model"), clusterColumn(), label("Reason", "reason", spelledOut(strandingReasons()...)), value("GPUs", count).totalled()},
+		columns: []column{label("Model", "model"), label("Reason", "reason", spelledOut(strandingReasons()...)), value("GPUs", count).totalled()},
 		sortBy:  highestFirst("GPUs"),
 	}
 }

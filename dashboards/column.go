@@ -14,12 +14,11 @@ const (
 
 // column is a column of a table.
 type column struct {
-	kind     columnKind
-	title    string
-	style    style
-	label    string          // the label that it shows, if any
-	derive   func(expr) expr // adds that label to the table's rows
-	optional bool            // many fleets lack the label, and then the column
+	kind   columnKind
+	title  string
+	style  style
+	label  string          // the label that it shows, if any
+	derive func(expr) expr // adds that label to the table's rows
 
 	from       expr   // its own query, if it is not the table's
 	on         string // the labels on which that matches the rows, if not the table's key
@@ -59,7 +58,7 @@ func amount(title string, from expr, u unit, s ...style) column {
 
 // trend shows the last minutes of a ratio as a sparkline.
 func trend(title string, from expr, s ...style) column {
-	sparkline := cell(options{"type": "sparkline", "hideValue": true})
+	sparkline := cell(options{"type": "sparkline", "hideValue": true, "lineWidth": 2, "fillOpacity": 40})
 	return column{kind: trendColumn, title: title, from: from, style: styles(ratio.style(), zeroToOne(), sparkline, styles(s...))}
 }
 
@@ -95,7 +94,10 @@ func (c column) with(s ...style) column {
 func (c column) width(pixels int) column { return c.with(property("custom.width", pixels)) }
 
 // atLeast lets the column share the width that the fixed ones leave.
-func (c column) atLeast(pixels int) column { return c.with(property("custom.minWidth", pixels)) }
+func (c column) atLeast(pixels int) column {
+	c.style = c.style.without("custom.width")
+	return c.with(property("custom.minWidth", pixels))
+}
 
 func (c column) totalled() column { return c.with(property("custom.footer.reducers", []string{"sum"})) }
 

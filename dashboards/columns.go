@@ -9,13 +9,6 @@ import (
 
 // The columns that several tables share.
 
-// clusterColumn shows only where series have a cluster label.
-func clusterColumn() column {
-	c := label("Cluster", "cluster", whenEmpty("")).width(80)
-	c.optional = true
-	return c
-}
-
 func workloadColumn() column  { return label("Workload", "workload", toWorkload("")).atLeast(160) }
 func namespaceColumn() column { return label("Namespace", "namespace").width(120) }
 func kindColumn() column      { return label("Kind", "kind").width(110) }
@@ -25,7 +18,7 @@ func modeColumn() column      { return label("Mode", "mode", mapped(words(modes(
 func stateColumn() column     { return label("State", "state", badges(unitStates()...)).width(100) }
 
 func poolColumn() column {
-	return labelOr("Pool", "pool", "No GPU pool", toPool()).width(120)
+	return labelOr("Pool", "pool", noPool, toPool()).width(120)
 }
 
 func projectColumn() column {

@@ -52,12 +52,19 @@ func withScheduler(matchers ...string) expr {
 	return read(metrics.WorkloadInfo, matchers...).group(perWorkload, "scheduler")
 }
 
-// deletable gives the workloads for which a delete command is offered: not
-// marked to keep, and with no unit that is, or may be, at work.
+// deletable gives the workloads for which a delete command is offered: not marked
+// to keep, and with no unit that is, or may be, at work. A leftover gets none: it
+// goes by the name of its owner, which may be scaled down and still wanted.
 func deletable(matchers ...string) expr {
-	atWork := read(metrics.WorkloadUnits, append(matchers, `state!="`+string(ledger.Idle)+`"`)...)
-	return withScheduler(append(matchers, `keep!="true"`)...).unless(atWork, perWorkload)
+	filters := list(matchers...)
+	atWork := read(metrics.WorkloadUnits, filters, `state!="`+string(ledger.Idle)+`"`)
+	leftover := read(metrics.WorkloadState, filters, is("state", fleet.WorkloadLeftover))
+	return withScheduler(filters, `keep!="true"`).unless(atWork, perWorkload).unless(leftover, perWorkload)
 }
+
+const aboutCommands = "Hover over a command and press the eye to copy it. Suspending ends the pods too. " +
+	"There is no delete command for a workload that is marked to keep or has a unit that is not idle. " +
+	"`gputally explain` prints the one for a leftover, and all commands for a name that needs quoting."
 
 // copyable wraps a command, and adds the button that shows it ready to copy.
 func copyable() style { return styles(wrapped(), property("custom.inspect", true)) }

@@ -20,7 +20,7 @@ func costBoard() board {
 			evenly(7, spendingOverTime(), failedWork()),
 			evenly(10, spendingByPool()),
 			heading("Prices"),
-			evenly(8, priceTable()),
+			evenly(10, priceTable()),
 		),
 	}
 }
@@ -63,7 +63,7 @@ func projectTotals() panel {
 		rows:  books(metrics.GPUs),
 		key:   "project",
 		columns: []column{
-			labelOr("Project", "project", "No project", toProject()),
+			projectColumn().atLeast(120),
 			amount("Units", books(metrics.Units), count).width(100).totalled(),
 			amount("Unused units", books(metrics.Units, isUnused()), count).width(120).totalled(),
 			amount("Idle $/h", books(metrics.CostPerHour, isIdle()), dollars).width(120).totalled(),
@@ -83,7 +83,7 @@ func idleLossByNode() panel {
 		rows:  idle(metrics.NodeCostPerHour).onScopeNodes(isIdle()),
 		key:   key,
 		columns: []column{
-			nodeColumn(), clusterColumn(), modelColumn(), modeColumn(),
+			nodeColumn(), modelColumn(), modeColumn(),
 			reading("Units", idle(metrics.NodeUnits), count).width(80).totalled(), value("$/h", dollars).width(110).totalled(),
 		},
 		sortBy: highestFirst("$/h"),
@@ -106,7 +106,7 @@ func poolLedger() panel {
 		rows:  lines(metrics.WorkloadGPUs, metrics.GPUs),
 		key:   key,
 		columns: []column{
-			projectColumn(), poolColumn(), clusterColumn(), modeColumn(), modelColumn(),
+			projectColumn(), poolColumn(), modeColumn(), modelColumn(),
 			label("Profile", "profile_text").of(profiles).matching(perSpec).width(110),
 			labelOr("Holder", "workload", none, toWorkload("")).atLeast(160), namespaceColumn(), stateColumn(),
 			label("Claim", "claim", spelledOut(ledger.ClaimDedicated, ledger.ClaimGuarantee, ledger.ClaimDeserved, ledger.ClaimCapability)).width(110),
@@ -126,7 +126,7 @@ func hours(perHour expr) expr { return perHour.integral().op("/", 3600) }
 
 func spendingByPool() panel {
 	const key = "project, pool"
-	columns := []column{projectColumn().width(105), labelOr("Pool", "pool", "No GPU pool", toPool()).atLeast(105)}
+	columns := []column{projectColumn().width(105), poolColumn().atLeast(105)}
 	for _, state := range unitStates() {
 		spent := func(m *metrics.Metric) expr { return hours(read(m, is("state", state.value)).sum(key)) }
 		width := max(8*len(state.text)+35, 95)
@@ -160,7 +160,7 @@ func failedWork() panel {
 		rows:  failed.op(">", 0),
 		key:   key,
 		columns: []column{
-			projectColumn(), labelOr("Pool", "pool", "No GPU pool", toPool()),
+			projectColumn(), poolColumn().atLeast(120),
 			value("Failed", gpuHours).width(130).totalled(),
 			reading("All finished", finished(), gpuHours).width(130),
 			reading("Part failed", failed.op("/", finished()), ratio).width(100),
@@ -180,7 +180,7 @@ func priceTable() panel {
 		rows:  read(metrics.Price).max(key, "basis"),
 		key:   key,
 		columns: []column{
-			label("Model", "model"), clusterColumn(),
+			label("Model", "model"),
 			label("Basis", "basis", badges(
 				word{value: string(price.BasisBuiltin), text: "Built in"},
 				word{value: string(price.BasisFile), text: "Price file"},
@@ -189,6 +189,6 @@ func priceTable() panel {
 			label("Reference instance", "reference").of(origin), label("Calculation", "calculation").of(origin),
 			value("$ per GPU-hour", dollars, property("decimals", 4)),
 		},
-		sortBy: inOrderOf("Model"),
+		sortBy: append(highestFirst("Basis"), inOrderOf("Model")...),
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -74,7 +75,10 @@ func (b board) marshal() ([]byte, error) {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	err = encoder.Encode(document)
-	return text.Bytes(), err
+	// Most lines belong to pairs such as {"id": "unit", "value": "s"}. One line each keeps
+	// a dashboard well below the 256 KiB that kubectl apply can take.
+	pair := regexp.MustCompile(`\{\n +("id": ".*",)\n +("\w+": .*)\n +\}`)
+	return pair.ReplaceAll(text.Bytes(), []byte("{$1 $2}")), err
 }
 
 func indent(text []byte, prefix string) string {

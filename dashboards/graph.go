@@ -20,22 +20,25 @@ type graph struct {
 	stacked             bool   // the lines are parts of a whole
 	onOff               bool   // a line is 1 while something is so, and its height means nothing
 	limits              []step // drawn as dashed lines
+	noLegend            bool
+}
+
+// withoutLegend leaves the names of the lines to the tooltip.
+func (g graph) withoutLegend() graph {
+	g.noLegend = true
+	return g
 }
 
 func (g graph) build() (dashboard.Panel, error) {
 	c := contents{title: g.title, about: g.about, empty: cmp.Or(g.empty, noData)}
 	for _, line := range g.lines {
-		if g.onOff {
-			// As an option of the panel, this would hide the time axis too.
-			line.style = styles(line.style, property("custom.axisPlacement", common.AxisPlacementHidden))
-		}
 		c.override("byFrameRefID", c.ask(overTime(line.query).LegendFormat(line.name)), line.style)
 	}
 	c.override("byName", none, colored(grey))
 	builder := timeseries.NewPanelBuilder().Unit(string(g.unit)).
 		ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdPaletteClassic)).
 		DrawStyle(common.GraphDrawStyleLine).LineWidth(1).ShowPoints(common.VisibilityModeNever).
-		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).
+		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(!g.noLegend).
 			DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
 		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
 	if g.unit != celsius {
@@ -50,6 +53,8 @@ func (g graph) build() (dashboard.Panel, error) {
 	}
 	if g.onOff {
 		builder.AxisSoftMax(1)
+		// As an option of the panel, this would hide the time axis too.
+		c.override("byType", "number", property("custom.axisPlacement", common.AxisPlacementHidden))
 	}
 	if len(g.limits) > 0 {
 		config := thresholds(transparent, g.limits...)
@@ -92,5 +97,5 @@ func (b bars) build() (dashboard.Panel, error) {
 		DisplayMode(common.BarGaugeDisplayModeBasic).
 		ValueMode(common.BarGaugeValueModeText).
 		NamePlacement(common.BarGaugeNamePlacementLeft).
-		Text(textSizes(13, 14)))
+		Text(common.NewVizTextDisplayOptionsBuilder().ValueSize(16)))
 }

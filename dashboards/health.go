@@ -14,11 +14,12 @@ func healthBoard() board {
 		view:  healthView,
 		about: "Which cards are sick, who runs on them, and what to do.",
 		variables: scopeVariables(
-			labelValues("Node", "node", metrics.NodeReady.Name),
+			// The menu can bring All along from another view. It must not stand for every card of the fleet.
+			labelValues("Node", "node", metrics.NodeReady.Name).AllValue("-"),
 			anyOf(labelValues("Card", "gpu", metrics.GPUInfo.Name, "node")),
 		),
 		layout: down(
-			evenly(3, cardsByLevel()),
+			across(sized(15, 5, cardsByLevel()), sized(9, 5, troubledNodes())),
 			evenly(9, findings()),
 			heading("Node $node"),
 			evenly(10, nodeCards()),
@@ -36,7 +37,7 @@ func healthBoard() board {
 				errorsGraph("Remapped rows", "Memory rows that a card has replaced after errors.", metrics.GPURemappedRows),
 			),
 			heading("All nodes"),
-			across(sized(18, 21, healthMap()), sized(6, 21, troubledNodes())),
+			evenly(22, healthMap()),
 		),
 	}
 }
@@ -46,7 +47,8 @@ func cardsByLevel() panel {
 	return headline{
 		title:   "Cards by health level",
 		about:   aboutLevels + aboutScopeNodes,
-		figures: linePerWord(healthLevels(), func(level string) expr { return levels.op("==", level).count().total() }),
+		empty:   "No card is in this scope" + orPerCardOff,
+		figures: linePerWord(healthLevels(), func(level string) expr { return levels.op("==", level).count().orElse(levels.group().op("*", 0)) }),
 	}
 }
 
@@ -74,7 +76,7 @@ func findings() panel {
 		rows:  rows.onScopeNodes(),
 		key:   key,
 		columns: []column{
-			nodeColumn().width(135), clusterColumn(), cardColumn(), modelColumn(),
+			nodeColumn().width(135), cardColumn(), modelColumn(),
 			value("Severity", count, badges(
 				word{"3", "Critical", levelWord(health.Critical).color}, word{"2", "Warning", levelWord(health.Warning).color}, word{"1", "Caution", yellow},
 			)).width(100),
@@ -91,14 +93,14 @@ func healthMap() panel {
 		nodes: table{
 			title:   "Health by node and card",
 			about:   "A row per node, the one with the worst card first. Click a card to see it above. " + aboutLevels + aboutScopeNodes,
-			empty:   "No GPU node is in this scope",
+			empty:   "No card is in this scope" + orPerCardOff,
 			rows:    levels.max(perNode).times(levels.largest(perNode).group(perNode, "model"), perNode, "model").onScopeNodes(),
 			key:     perNode,
-			columns: []column{nodeColumn(), clusterColumn(), modelColumn(), value("Worst", count, mapped(words(healthLevels()...))).width(85)},
+			columns: []column{nodeColumn().width(260), modelColumn(), value("Worst", count, mapped(words(healthLevels()...))).width(85)},
 			sortBy:  highestFirst("Worst"),
 		},
 		cells: levels,
-		style: styles(property("custom.width", 80), mapped(words(healthLevels()...), missing(" ", transparent))),
+		style: styles(property("custom.minWidth", 80), mapped(words(healthLevels()...), missing(" ", transparent))),
 	}
 }
 
@@ -113,7 +115,7 @@ func troubledNodes() panel {
 			plus(trouble(read(metrics.NodeTelemetryUp).op("==", 0), "No telemetry")).
 			plus(missingCards).onScopeNodes(),
 		key:     perNode + ", trouble",
-		columns: []column{nodeColumn(), clusterColumn(), label("Trouble", "trouble").width(140)},
+		columns: []column{nodeColumn(), label("Trouble", "trouble").width(140)},
 		sortBy:  inOrderOf("Trouble", "Node"),
 	}
 }
@@ -125,15 +127,15 @@ func chosenCards(m *metrics.Metric, matchers ...string) expr {
 }
 
 func nodeCards() panel {
-	pools := oneOf(readUnscoped(metrics.HoldingGPUs, isHeld(), isChosenCard()).replace("pool", "No GPU pool", "pool", ""), "pool", perCard)
+	pools := oneOf(readUnscoped(metrics.HoldingGPUs, isHeld(), isChosenCard()).replace("pool", noPool, "pool", ""), "pool", perCard)
 	return table{
 		title: "Cards",
 		about: "The latest readings of the cards chosen under Node and Card.",
-		empty: "No such card is in the cluster now",
+		empty: "No such card is in the cluster now" + orPerCardOff,
 		rows:  chosenCards(metrics.GPUInfo).group(perCard, "model, mode"),
 		key:   perCard,
 		columns: []column{
-			cardColumn(), clusterColumn(), modelColumn(), modeColumn(), levelColumn(chosenCards(metrics.GPUHealthLevel).max(perCard)),
+			cardColumn(), modelColumn(), modeColumn(), levelColumn(chosenCards(metrics.GPUHealthLevel).max(perCard)),
 			holdersColumn(), label("Pool", "pool_text").of(pools).width(130),
 			activityColumn(chosenCards(metrics.GPUActivity).max(perCard)),
 			cardReading("Memory used", metrics.GPUMemoryUsed, bytesIEC).width(115),
@@ -150,10 +152,10 @@ const (
 )
 
 func cardGraph(title, about string, readings expr, u unit) graph {
-	return graph{title: title, about: about, empty: noReading, unit: u, lines: []series{shown(cardLegend, readings.max(perCard))}}
+	return graph{title: title, about: about, empty: noReading, unit: u, lines: []series{shown(cardLegend, readings.max(perCard), property("custom.lineWidth", 2))}}
 }
 
-func temperatureGraph(readings expr) panel {
+func temperatureGraph(readings expr) graph {
 	g := cardGraph("Temperature", "The temperature of the whole card. The dashed lines are the default limits for a caution, a warning and a critical finding.", readings, celsius)
 	g.limits = temperatureSteps()
 	return g

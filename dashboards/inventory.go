@@ -52,7 +52,7 @@ func unitsByNode() panel {
 		empty:   "No unit matches the filters",
 		rows:    read(metrics.NodeUnits, inInventory(), chosen("state")).sum(key).onScopeNodes(),
 		key:     key,
-		columns: []column{nodeColumn(), clusterColumn(), modelColumn(), modeColumn(), stateColumn(), value("Units", count).width(75).totalled()},
+		columns: []column{nodeColumn(), modelColumn(), modeColumn(), stateColumn(), value("Units", count).width(75).totalled()},
 		sortBy:  inOrderOf("Cluster", "Node", "State"),
 	}
 }
@@ -62,11 +62,11 @@ func heldUnits() panel {
 	return table{
 		title: "Held units and MIG instances",
 		about: "What each pod holds of each card, and the MIG instances that nobody holds. GPUs are shares of a card.",
-		empty: "No held unit or MIG instance matches the filters",
+		empty: "No held unit or MIG instance matches the filters" + orPerCardOff,
 		rows:  read(metrics.HoldingGPUs, inInventory(), chosen("state")).sum(key),
 		key:   key,
 		columns: []column{
-			nodeColumn().width(135), clusterColumn(), cardColumn(), modeColumn(), label("Profile", "profile").width(85), stateColumn(),
+			nodeColumn().width(135), cardColumn(), modeColumn(), label("Profile", "profile").width(85), stateColumn(),
 			labelOr("Holder", "workload", none, toWorkload("")).atLeast(150), value("GPUs", fraction, property("decimals", 2)).width(85).totalled(),
 		},
 		sortBy: inOrderOf("Cluster", "Node", "Card"),
@@ -81,11 +81,11 @@ func allCards() panel {
 	return table{
 		title: "Cards",
 		about: "Every physical card. Under a state filter, those that are known to have a unit in that state." + aboutScopeNodes,
-		empty: "No card matches the filters",
+		empty: "No card matches the filters" + orPerCardOff,
 		rows:  cards.and(states.where("state"), perCard).onScopeNodes(),
 		key:   perCard,
 		columns: []column{
-			nodeColumn().width(135).counted(), clusterColumn(), cardColumn(), modelColumn(), modeColumn(), domainColumn(),
+			nodeColumn().width(135).counted(), cardColumn(), modelColumn(), modeColumn(), domainColumn(),
 			holdersColumn(), activityColumn(read(metrics.GPUActivity).max(perCard)),
 			cardReading("Memory", metrics.GPUMemoryTotal, bytesIEC).width(90),
 			levelColumn(read(metrics.GPUHealthLevel).max(perCard)), label("UUID", "uuid").width(370),

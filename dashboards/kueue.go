@@ -86,8 +86,8 @@ func kueueHealth() layout {
 	return down(
 		heading("Health"),
 		evenly(2, strip{
-			title: "Version", about: "The version of Kueue that runs in each cluster.", empty: "Kueue is not scraped",
-			statements: []series{shown("{{cluster}} Kueue {{git_version}}", version)},
+			title: "Version", about: "The version of Kueue that runs in each cluster.",
+			statements: []series{shown("{{cluster}} Kueue {{git_version}}", version), shown("No data from Kueue", version.call("absent"), colored(red))},
 		}),
 		evenly(6,
 			eachMinute("Admission attempts by result", "Scheduling cycles; one is a success if it admits at least one workload.",
@@ -152,7 +152,7 @@ func queueTable() panel {
 		rows:    queueGauge("cluster_queue_status").max(perQueue, "status").op("==", 1).largest(perQueue).copy("pool", "cluster_queue"),
 		key:     perQueue + ", pool",
 		columns: []column{
-			label("ClusterQueue", "pool", toPool()), clusterColumn(),
+			label("ClusterQueue", "pool", toPool()),
 			label("Status", "status", badges(word{"active", "Active", ""}, word{"pending", "Pending", red}, word{"terminating", "Terminating", yellow})),
 			reading("Nominal quota", queueResource("nominal_quota"), count).matching(perQueue),
 			reading("Borrowing limit", queueResource("borrowing_limit"), count, noLimit).matching(perQueue),
@@ -180,7 +180,7 @@ func admittedWorkloads() panel {
 		rows:  read(metrics.WorkloadGPUs).sum(perWorkload).and(withScheduler(is("scheduler", fleet.SchedulerKueue)), perWorkload),
 		key:   perWorkload,
 		columns: []column{
-			workloadColumn(), clusterColumn(), namespaceColumn(), poolColumn().with(named("ClusterQueue")), priorityColumn(), value("GPUs", fraction).width(80).totalled(),
+			workloadColumn(), namespaceColumn(), poolColumn().with(named("ClusterQueue")), priorityColumn(), value("GPUs", fraction).width(80).totalled(),
 		},
 		sortBy: highestFirst("GPUs"),
 	}

@@ -19,9 +19,8 @@ func poolBoard() board {
 			evenly(11, waitingList()),
 			evenly(9, causesNow()),
 			evenly(10, runningList()),
-			evenly(7, doneList()),
-			heading("Waits"),
-			across(sized(15, 8, waitsByCause()), sized(9, 8, finishedWaits())),
+			across(sized(14, 8, doneList()), sized(10, 8, finishedWaits())),
+			evenly(8, waitsByCause()),
 		),
 	}
 }
@@ -66,7 +65,7 @@ func allPools() panel {
 		rows:  poolRows(),
 		key:   key,
 		columns: []column{
-			labelOr("Pool", "pool", "No GPU pool", toPool()).atLeast(120), clusterColumn(), modeColumn(),
+			poolColumn().atLeast(120), modeColumn(),
 			label("State", "state", badges(
 				word{"open", "Open", ""}, word{"closing", "Closing", yellow}, word{"closed", "Closed", red},
 				word{"held", "Held", red}, word{"inactive", "Inactive", red},
@@ -96,7 +95,7 @@ func waitingList() panel {
 		columns: []column{
 			poolColumn().width(105),
 			reading("Place", position, place, mapped(words(word{value: "1", text: "Next"}), missing("–", ""))).width(70),
-			workloadColumn().width(150), clusterColumn(), kindColumn().width(105), priorityColumn(), namespaceColumn().width(105), needsColumn(),
+			workloadColumn().width(150), kindColumn().width(105), priorityColumn(), namespaceColumn().width(105), needsColumn(),
 			value("Age", seconds).width(90),
 			causeColumn().with(property("custom.tooltip.field", "advice")), adviceColumn("cause", remedy.Causes()).with(hidden()),
 			commandColumn("Explain", explainCommand, withScheduler()).atLeast(300),
@@ -128,7 +127,7 @@ func runningList() panel {
 		rows:  workloadsIn(fleet.WorkloadRunning, fleet.WorkloadIdle),
 		key:   perWorkload,
 		columns: []column{
-			poolColumn(), workloadColumn(), clusterColumn(), kindColumn(), priorityColumn(), namespaceColumn(), workloadStateColumn(),
+			poolColumn(), workloadColumn(), kindColumn(), priorityColumn(), namespaceColumn(), workloadStateColumn(),
 			holdsColumn(), podsColumn(), activityColumn(workloadActivity()), workloadCostColumn(),
 		},
 		sortBy: inOrderOf("Activity"),
@@ -142,7 +141,7 @@ func doneList() panel {
 		empty:   "No finished workload is left in the cluster",
 		rows:    workloadsIn(fleet.WorkloadCompleted, fleet.WorkloadFailed, fleet.WorkloadSuspended, fleet.WorkloadLeftover),
 		key:     perWorkload,
-		columns: []column{poolColumn(), workloadColumn(), clusterColumn(), kindColumn(), namespaceColumn(), workloadStateColumn()},
+		columns: []column{poolColumn(), workloadColumn(), kindColumn(), namespaceColumn(), workloadStateColumn()},
 		sortBy:  inOrderOf("State", "Workload"),
 	}
 }
@@ -167,9 +166,9 @@ func finishedWaits() panel {
 	}
 	bounds := metrics.WaitBuckets()
 	for _, bound := range bounds {
-		band("≤ "+shortDuration(bound), upTo(fmt.Sprint(bound)))
+		band("Up to "+shortDuration(bound), upTo(fmt.Sprint(bound)))
 	}
-	band("> "+shortDuration(bounds[len(bounds)-1]), upTo(`\+Inf`))
+	band("Over "+shortDuration(bounds[len(bounds)-1]), upTo(`\+Inf`))
 	return bars{
 		title: "Finished waits by length",
 		about: "The waits that ended in the time range with the workload running, each in the first band that holds it. The counts come from rates, so they can be off by one at the ends of the range.",

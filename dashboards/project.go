@@ -13,11 +13,11 @@ func projectBoard() board {
 		layout: down(
 			kpis(),
 			across(sized(10, 6, projectSpending()), sized(14, 6, spendingOverTime())),
-			evenly(6, allPools()),
+			evenly(5, allPools()),
 			evenly(7, waitingList()),
 			evenly(6, causesNow()),
 			evenly(9, runningList()),
-			evenly(6, doneList()),
+			across(sized(14, 7, doneList()), sized(10, 7, waitsByCause())),
 		),
 	}
 }

@@ -63,12 +63,12 @@ func idleUnits() panel {
 	return table{
 		title: "Idle-occupied units",
 		about: "Units that have been held and quiet for the whole idle window, by workload, the costliest first. " +
-			"Last active is the workload's last reading above 0, however small, since gputally started.",
+			"Last active is the workload's last reading above 0, however small. It and Idle for go back no further than gputally's own readings.",
 		empty: "No unit is idle",
 		rows:  read(metrics.WorkloadCostPerHour, isIdle(), chosen("mode")).sum(key),
 		key:   key,
 		columns: []column{
-			workloadColumn(), clusterColumn(), namespaceColumn(), projectColumn(), poolColumn(), nodesColumn(key, isIdle()), modelColumn(), modeColumn(),
+			workloadColumn(), namespaceColumn(), projectColumn(), poolColumn(), nodesColumn(key, isIdle()), modelColumn(), modeColumn(),
 			reading("Units", read(metrics.WorkloadUnits, isIdle()).sum(key), count).width(70).totalled(),
 			idleForColumn(), lastActiveColumn(), value("$/h", dollars).width(100).totalled(),
 		},
@@ -103,7 +103,7 @@ func inTheWay() panel {
 		rows:  blockings(),
 		key:   list(perWorkload, list(metrics.BlockerLabels...)),
 		columns: []column{
-			label("Release", "blocker_workload", toWorkload("blocker_")).atLeast(160), clusterColumn(),
+			label("Release", "blocker_workload", toWorkload("blocker_")).atLeast(160),
 			label("Its namespace", "blocker_namespace").width(130),
 			amount("Its idle $/h", idleCost, dollars).matching(perBlocker).width(110),
 			workloadColumn().with(named("To start")), namespaceColumn(), poolColumn(),
@@ -116,17 +116,14 @@ func inTheWay() panel {
 }
 
 func reclaimCommands() panel {
-	idle := read(metrics.WorkloadCostPerHour, isIdle(), chosen("mode")).sum(perWorkload)
-	leftover := workloadsIn(fleet.WorkloadLeftover).sum(perWorkload).op("*", 0)
 	return table{
 		title: "Commands to reclaim",
-		about: "Ready commands for each workload with idle units, and for each leftover; hover over one and press the eye to copy it. Suspending stops the pods too. " +
-			"There is no delete command for a workload that is marked to keep or has a unit that is not idle, and none at all for a name that would need quoting: `gputally explain` prints those.",
-		empty: "Nothing is to be reclaimed",
-		rows:  idle.plus(leftover),
+		about: "Ready commands for each workload with idle units. " + aboutCommands,
+		empty: "No unit is idle",
+		rows:  read(metrics.WorkloadCostPerHour, isIdle(), chosen("mode")).sum(perWorkload),
 		key:   perWorkload,
 		columns: []column{
-			workloadColumn().width(170), clusterColumn(), value("Idle $/h", dollars).width(95), lastActiveColumn(),
+			workloadColumn().width(170), value("Idle $/h", dollars).width(95), lastActiveColumn(),
 			commandColumn("Show", yamlCommand, withScheduler()),
 			commandColumn("Suspend", suspendCommand, withScheduler()),
 			commandColumn("Delete", deleteCommand, deletable()),
@@ -147,7 +144,7 @@ func utilizationReview() panel {
 		rows:  results.where("result").group(perWorkload, "result"),
 		key:   perWorkload,
 		columns: []column{
-			workloadColumn().counted(), clusterColumn(), namespaceColumn(), projectColumn(), poolColumn(), holdsColumn(),
+			workloadColumn().counted(), namespaceColumn(), projectColumn(), poolColumn(), holdsColumn(),
 			trend("Last 10 minutes", workloadActivity(), colored(stateColor(ledger.Active))).atLeast(200),
 			activityColumn(exprf("avg_over_time(%s[%dm:1m])", workloadActivity(), trendMinutes)).with(named("Mean")),
 			label("Result", "result", badges(

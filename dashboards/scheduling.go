@@ -2,6 +2,7 @@ package dashboards
 
 import (
 	"github.com/gputally/gputally/internal/fleet"
+	"github.com/gputally/gputally/internal/health"
 	"github.com/gputally/gputally/internal/metrics"
 )
 
@@ -13,8 +14,9 @@ func schedulingBoard() board {
 		layout: down(
 			kpis(),
 			across(
-				sized(14, 5, fleetBar()),
-				sized(10, 5, byStateOverTime("GPUs over time", "GPUs by state, each unit by its share of a card.", metrics.GPUs, count)),
+				sized(10, 5, fleetBar()),
+				sized(9, 5, byStateOverTime("GPUs over time", "GPUs by state, each unit by its share of a card.", metrics.GPUs, count)),
+				sized(5, 5, sickCards()),
 			),
 			across(
 				down(sized(14, 2, sharingModes()), sized(14, 13, fullCardsMap()), sized(14, 2, activityLegend()), sized(14, 7, migCards())),
@@ -26,6 +28,25 @@ func schedulingBoard() board {
 	}
 }
 
+func sickCards() panel {
+	with := func(severity health.Severity) expr {
+		return read(metrics.GPUFinding, is("severity", severity)).group(perCard).onScopeNodes()
+	}
+	critical := with(health.SeverityCritical)
+	figure := func(name string, cards expr, level health.Level) series {
+		return shown(name, cards.total(), graded(plain, step{1, levelWord(level).color}), healthView.linkInScope("List the findings"))
+	}
+	return headline{
+		title: "Sick cards",
+		about: "Cards by their worst finding, and cards that a node should have and no longer shows." + aboutScopeNodes,
+		figures: []series{
+			figure("Critical", critical, health.Critical),
+			figure("Warning", with(health.SeverityWarning).unless(critical, perCard), health.Warning),
+			figure("Missing", read(metrics.NodeMissingGPUs).onScopeNodes(), health.Critical),
+		},
+	}
+}
+
 func longestWaits() panel {
 	return table{
 		title: "Needs attention: waiting",
@@ -34,7 +55,7 @@ func longestWaits() panel {
 		rows:  waits(isWaiting()),
 		key:   perWorkload,
 		columns: []column{
-			workloadColumn().atLeast(130), clusterColumn(), poolColumn().width(105), needsColumn(), value("Age", seconds).width(90), causeColumn(),
+			workloadColumn().atLeast(130), poolColumn().width(105), needsColumn(), value("Age", seconds).width(90), causeColumn(),
 		},
 		sortBy: highestFirst("Age"),
 	}
@@ -48,7 +69,7 @@ func costliestIdle() panel {
 		rows:  read(metrics.WorkloadCostPerHour, isIdle()).sum(perWorkload),
 		key:   perWorkload,
 		columns: []column{
-			workloadColumn().atLeast(130), clusterColumn(), poolColumn().width(105), nodesColumn(perWorkload, isIdle()), holdsColumn(isIdle()),
+			workloadColumn().atLeast(130), poolColumn().width(105), nodesColumn(perWorkload, isIdle()), holdsColumn(isIdle()),
 			value("$/h", dollars).width(85),
 		},
 		sortBy: highestFirst("$/h"),
@@ -63,7 +84,7 @@ func leastActive() panel {
 		rows:  workloadsIn(fleet.WorkloadRunning),
 		key:   perWorkload,
 		columns: []column{
-			workloadColumn().atLeast(130), clusterColumn(), poolColumn().width(105), nodesColumn(perWorkload), holdsColumn(),
+			workloadColumn().atLeast(130), poolColumn().width(105), nodesColumn(perWorkload), holdsColumn(),
 			activityColumn(workloadActivity()),
 		},
 		sortBy: inOrderOf("Activity"),

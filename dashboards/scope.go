@@ -19,6 +19,7 @@ const (
 
 const (
 	noData = "No data from gputally"
+	noPool = "No GPU pool"
 	none   = "None"
 )
 

@@ -55,12 +55,12 @@ func (h headline) build() (dashboard.Panel, error) {
 
 // strip is one low line of statements: the names of the series that exist, each on its colour.
 type strip struct {
-	title, about, empty string
-	statements          []series
+	title, about string
+	statements   []series
 }
 
 func (s strip) build() (dashboard.Panel, error) {
-	return figuresOf(s.title, s.about, s.empty, s.statements).fill(newStat(count).
+	return figuresOf(s.title, s.about, noData, s.statements).fill(newStat(count).
 		TextMode(common.BigValueTextModeName).
 		ColorMode(common.BigValueColorModeBackgroundSolid).
 		ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdFixed).FixedColor(transparent)).
@@ -83,6 +83,6 @@ func (k kpi) build() (dashboard.Panel, error) {
 	ref := c.ask(overTime(captioned).LegendFormat("{{caption}}"))
 	c.override("byFrameRefID", ref, styles(k.unit.style(), property("min", 0), mapped(missing("Unknown", stateColor(ledger.Unknown))), k.style))
 	// Over a long range the last step would be long ago, and the figure stale.
-	return c.fill(newStat(k.unit).GraphMode(common.BigValueGraphModeArea).ColorMode(common.BigValueColorModeNone).Text(textSizes(14, 36)).
+	return c.fill(newStat(k.unit).GraphMode(common.BigValueGraphModeArea).ColorMode(common.BigValueColorModeNone).Text(textSizes(14, 32)).
 		TimeFrom("1h").HideTimeOverride(true).MaxDataPoints(240))
 }

@@ -16,6 +16,8 @@ func dataStatus() panel {
 	lostClusters := seenBefore.unless(heartbeat(), "cluster").and(heartbeat())
 	notSM := read(metrics.GPUInfo, is("activity_source", fleet.ActivityGraphics, fleet.ActivityUtilization))
 
+	perCardOff := read(metrics.NodeReady).unless(read(metrics.GPUInfo, `gpu="0"`), "cluster")
+
 	return strip{
 		title: "Data",
 		about: "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. " +
@@ -28,6 +30,7 @@ func dataStatus() panel {
 			shown(noData+" in {{cluster}}", lostClusters, colored(red)),
 			shown("Source down: {{source}} {{cluster}}", read(metrics.SourceUp).min("cluster, source").op("==", 0), colored(red)),
 			shown("Cards without SM activity: {{cards}}", notSM.count().spell("cards"), colored(yellow)),
+			shown("Per-card metrics are off {{cluster}}", perCardOff.group("cluster"), colored(grey)),
 			shown("Demo: this data is made up", read(metrics.DemoInfo).group(), colored(blue)),
 		},
 	}

@@ -16,10 +16,13 @@ func property(id string, value any) style { return style{{Id: id, Value: value}}
 func styles(all ...style) style {
 	var combined style
 	for _, p := range slices.Concat(all...) {
-		combined = slices.DeleteFunc(combined, func(q dashboard.DynamicConfigValue) bool { return q.Id == p.Id })
-		combined = append(combined, p)
+		combined = append(combined.without(p.Id), p)
 	}
 	return combined
+}
+
+func (s style) without(id string) style {
+	return slices.DeleteFunc(slices.Clone(s), func(p dashboard.DynamicConfigValue) bool { return p.Id == id })
 }
 
 // unit is one of Grafana's units.

@@ -11,8 +11,10 @@ import (
 	sdktable "github.com/grafana/grafana-foundation-sdk/go/table"
 )
 
-// rowID is the label on which the results of a table's queries are joined.
-const rowID = "row"
+const (
+	rowID  = "row"    // the label on which the results of a table's queries are joined
+	notice = "notice" // the label of the row that says that there is no data
+)
 
 // identified adds the row's id. That ends in a slash, since an empty label is none.
 func identified(e expr, key string) expr { return e.join(rowID, "/", key, rowID) }
@@ -72,14 +74,20 @@ func (t table) draft(joined bool) *draft {
 		d.lastSteps = []transformation{joinBy(rowID)}
 	}
 	d.ask(asTable(t.ownQuery(joined)))
+	// A label that no row has makes no column. That goes for this one, and often for the cluster.
+	d.add(label("Notice", notice).atLeast(170))
 	for _, c := range t.columns {
 		d.add(c)
 	}
-	d.hide(t.key)
 	return d
 }
 
 func (d *draft) finish() (dashboard.Panel, error) {
+	// The cluster comes last, so that it is what scrolls out of a narrow table.
+	if slices.Contains(split(d.table.key), "cluster") && !slices.Contains(d.fields, "cluster_text") {
+		d.add(label("Cluster", "cluster", whenEmpty("")).width(100))
+	}
+	d.hide(d.table.key)
 	d.steps = slices.Concat(d.steps, d.lastSteps, []transformation{keepFields(d.fields), orderFields(d.fields)})
 	return d.fill(d.builder)
 }
@@ -98,17 +106,14 @@ func (t table) newPanel() *sdktable.PanelBuilder {
 
 // ownQuery gives the rows, with the labels that columns derive from them.
 func (t table) ownQuery(joined bool) expr {
-	rows, first := t.rows, ""
+	rows := t.rows
 	for _, c := range t.columns {
 		if c.derive != nil {
 			rows = c.derive(rows)
 		}
-		if c.from == "" && !c.optional {
-			first = cmp.Or(first, c.label)
-		}
 	}
 	if !t.foreign {
-		rows = rows.orNoData(first)
+		rows = rows.orNoData(notice)
 	}
 	if joined {
 		return identified(rows, t.key)

@@ -10,7 +10,10 @@ import (
 	"github.com/gputally/gputally/internal/remedy"
 )
 
-const aboutScopeNodes = " Under a project or pool filter, only the nodes on which those hold something."
+const (
+	aboutScopeNodes = " Under a project or pool filter, only the nodes on which those hold something."
+	orPerCardOff    = ", or per-card metrics are off"
+)
 
 func isFull() string   { return is("mode", fleet.ModeFull) }
 func isMIG() string    { return is("mode", fleet.ModeMIG) }
@@ -20,13 +23,16 @@ func sharingModes() panel {
 	section := func(name, mode string) series {
 		cards := read(metrics.GPUInfo, mode).onScopeNodes()
 		return shown(name+": {{caption}}", caption("{nodes} nodes, {cards} cards",
-			number{"nodes", cards.group(perNode).total()}, number{"cards", cards.total()},
-		).replace("caption", "1 node,$1", "caption", "1 nodes,(.*)"))
+			number{"nodes", cards.group(perNode).count()}, number{"cards", cards.count()},
+		).replace("caption", "1 node,$1", "caption", "1 nodes,(.*)").orCaption("no cards seen"))
 	}
 	return strip{
-		title:      "Topology",
-		about:      "Nodes and physical cards by the way in which they are given out. Shared is time-slicing, MPS and vGPU." + aboutScopeNodes,
-		statements: []series{section("Full", isFull()), section("MIG", isMIG()), section("Shared", isShared())},
+		title: "Topology",
+		about: "Nodes and physical cards by the way in which they are given out. Shared is time-slicing, MPS and vGPU." + aboutScopeNodes,
+		statements: []series{
+			section("Full", isFull()), section("MIG", isMIG()), section("Shared", isShared()),
+			shown(noData, heartbeat().call("absent")),
+		},
 	}
 }
 
@@ -67,7 +73,7 @@ func fullCardsMap() panel {
 		orElse(read(metrics.GPUActivity).and(cards, perCard), perCard).
 		orElse(cards.op("*", unknownCell), perCard)
 	holders := readUnscoped(metrics.HoldingGPUs, isFull(), `gpu!=""`).largest(perCard).
-		replace("pool", "No GPU pool", "pool", "").compose("hover", "{namespace}/{workload} · {pool}")
+		replace("pool", noPool, "pool", "").compose("hover", "{namespace}/{workload} · {pool}")
 
 	shades := activityShades()
 	return cardMap{
@@ -76,11 +82,11 @@ func fullCardsMap() panel {
 			about: "A row per node, one NVLink or topology domain together, and a cell per card: its latest activity, or Idle, Free, Out (unavailable) or ? (unknown). " +
 				"The corner of a cell names its workload and pool; a click shows its memory, temperature and power. " +
 				"Where telemetry does not say which cards of a node are the held ones, all show their activity." + aboutScopeNodes,
-			empty: "No node gives out full cards",
+			empty: "No node gives out full cards" + orPerCardOff,
 			rows:  cards.onScopeNodes().largest(perNode).group(perNode, "model, domain"),
 			key:   perNode,
 			columns: []column{
-				nodeColumn().atLeast(110), clusterColumn(), modelColumn(),
+				nodeColumn().atLeast(110), modelColumn(),
 				reading("Memory", read(metrics.GPUMemoryTotal).max(perNode), bytesIEC, property("decimals", 0)).width(75),
 				domainColumn(),
 			},
@@ -88,7 +94,7 @@ func fullCardsMap() panel {
 		},
 		cells: cells,
 		hover: holders,
-		style: styles(ratio.style(), property("custom.width", 48), graded(shades[0].color, shades[1:]...),
+		style: styles(ratio.style(), property("custom.width", 50), graded(shades[0].color, shades[1:]...),
 			mapped(words(cellWords()...), missing(" ", transparent))),
 	}
 }
@@ -130,10 +136,10 @@ func migCards() panel {
 		title: "MIG cards",
 		about: "A row per card, and a cell per MIG instance, as wide as its share of the card and coloured by its state. Hover over a cell for its profile, workload and instance id. " +
 			"A gap is slices in no instance." + aboutScopeNodes,
-		empty:   "No card is split by MIG",
+		empty:   "No card is split by MIG" + orPerCardOff,
 		rows:    instances.group(perCard).onScopeNodes(),
 		key:     perCard,
-		columns: []column{nodeColumn().width(135), clusterColumn(), cardColumn(), markup("Instances", cells)},
+		columns: []column{nodeColumn().width(135), cardColumn(), markup("Instances", cells)},
 		sortBy:  inOrderOf("Cluster", "Node", "Card"),
 	}
 }
@@ -154,11 +160,11 @@ func sharedCards() panel {
 	return table{
 		title: "Time-sliced, MPS and vGPU cards",
 		about: "A row per shared card, with a box per slot, coloured by its state, and the held slots ÷ all. Activity, temperature and memory are those of the whole card." + aboutScopeNodes,
-		empty: "No card is shared",
+		empty: "No card is shared" + orPerCardOff,
 		rows:  slots.onScopeNodes(),
 		key:   key,
 		columns: []column{
-			nodeColumn().width(135), clusterColumn(), cardColumn(), modeColumn(),
+			nodeColumn().width(135), cardColumn(), modeColumn(),
 			label("Held", "use").of(use.compose("use", "{held} / {slots} slots · {part}%")).width(170),
 			markup("Slots", strips),
 			activityColumn(read(metrics.GPUActivity).max(perCard)).matching(perCard), temperatureColumn(),
@@ -174,11 +180,11 @@ func heldShares() panel {
 	return table{
 		title: "Held MIG instances and slots",
 		about: "Who holds each part of a card. Share is its part of the card, by which it is costed. Cores and memory given are what a vGPU pod was promised; 0% of cores means no limit.",
-		empty: "No MIG instance or slot is held",
+		empty: "No MIG instance or slot is held" + orPerCardOff,
 		rows:  read(metrics.HoldingGPUs, isHeld(), `mode!="`+string(fleet.ModeFull)+`"`).sum(perHolding, "state"),
 		key:   perHolding + ", state",
 		columns: []column{
-			nodeColumn().width(135), clusterColumn(), cardColumn(), modeColumn(),
+			nodeColumn().width(135), cardColumn(), modeColumn(),
 			label("Profile", "profile").width(90), label("Instance", "mig_instance").width(80),
 			workloadColumn(), namespaceColumn(), poolColumn(), stateColumn(), value("Share", ratio).width(70),
 			reading("Cores given", holding(metrics.HoldingReservedCores), ratio).matching(perHolding).width(105),

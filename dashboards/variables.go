@@ -44,7 +44,9 @@ func projects() *dashboard.QueryVariableBuilder {
 }
 
 func poolVariable() variable {
-	return anyOf(narrowedValues("Pool", "pool", anyMetric(metrics.GPUs, metrics.Workloads, metrics.PoolInfo), chosen("project")))
+	return anyOf(narrowedValues("Pool", "pool", anyMetric(metrics.GPUs, metrics.Workloads, metrics.PoolInfo), chosen("project"))).
+		StaticOptions([]dashboard.VariableOption{option(noPool, "")}).
+		StaticOptionsOrder(dashboard.VariableModelStaticOptionsOrderAfter)
 }
 
 func modeVariable() variable {

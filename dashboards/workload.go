@@ -1,6 +1,8 @@
 package dashboards
 
 import (
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+
 	"github.com/gputally/gputally/internal/ledger"
 	"github.com/gputally/gputally/internal/metrics"
 	"github.com/gputally/gputally/internal/remedy"
@@ -15,22 +17,23 @@ func workloadBoard() board {
 			narrowedValues("Workload", "workload", metrics.WorkloadInfo.Name, chosen("project"), chosen("pool"), chosen("namespace")),
 			anyOf(narrowedValues("Kind", "kind", metrics.WorkloadInfo.Name, chosen("namespace"), chosen("workload"))),
 			// This one spares the graphs from reading every card of the fleet.
-			eachOf(narrowedValues("Node", "node", metrics.HoldingGPUs.Name, isThisWorkload())),
+			eachOf(narrowedValues("Its nodes", "node", metrics.HoldingGPUs.Name, isThisWorkload())).
+				Name("its_nodes").Hide(dashboard.VariableHideHideVariable),
 			lokiVariable(),
 		),
 		layout: down(
 			evenly(4, workloadSummary()),
-			across(sized(9, 4, workloadFigures()), sized(15, 4, stateOverTime())),
+			across(sized(9, 5, workloadFigures()), sized(15, 5, stateOverTime())),
 			evenly(5, workloadWait(), bottlenecks()),
 			evenly(8, gangPods()),
-			evenly(8,
+			evenly(9,
 				cardGraph("Activity", "SM activity where the exporter reports it, else graphics engine activity, else GPU utilization.", own(metrics.HoldingActivity), ratio),
 				cardGraph("Memory in use", "GPU memory in use. On a shared card only where the exporter reports the pod's own.", own(metrics.HoldingMemoryUsed), bytesIEC),
 			),
-			evenly(8,
-				cardGraph("Memory bandwidth", "The part of the time in which the card's memory interface works.", heldCards(metrics.GPUMemoryBandwidth), ratio),
-				temperatureGraph(heldCards(metrics.GPUTemperature)),
-				cardGraph("Power", "The power that the whole card draws.", heldCards(metrics.GPUPower), watts),
+			evenly(6,
+				cardGraph("Memory bandwidth", "The part of the time in which the card's memory interface works.", heldCards(metrics.GPUMemoryBandwidth), ratio).withoutLegend(),
+				temperatureGraph(heldCards(metrics.GPUTemperature)).withoutLegend(),
+				cardGraph("Power", "The power that the whole card draws.", heldCards(metrics.GPUPower), watts).withoutLegend(),
 			),
 			evenly(9, workloadCommands()),
 			folded("Logs (needs a Loki data source)", evenly(12, logLines{
@@ -44,6 +47,8 @@ func workloadBoard() board {
 
 func isThisWorkload() string { return list(chosen("namespace"), chosen("kind"), chosen("workload")) }
 
+func onItsNodes() string { return "node=~" + choice("its_nodes") }
+
 // own reads a metric of the chosen workload.
 func own(m *metrics.Metric, matchers ...string) expr {
 	return read(m, isThisWorkload(), list(matchers...))
@@ -51,7 +56,7 @@ func own(m *metrics.Metric, matchers ...string) expr {
 
 // heldCards reads a metric of the cards on which the chosen workload holds something.
 func heldCards(m *metrics.Metric) expr {
-	return read(m, chosen("node")).and(own(metrics.HoldingGPUs), perCard)
+	return read(m, onItsNodes()).and(own(metrics.HoldingGPUs), perCard)
 }
 
 func workloadSummary() panel {
@@ -68,7 +73,7 @@ func workloadSummary() panel {
 		rows:  own(metrics.WorkloadState).group(perWorkload, "state"),
 		key:   perWorkload,
 		columns: []column{
-			label("Name", "workload").atLeast(160), clusterColumn(), workloadStateColumn(), kindColumn(), namespaceColumn(), projectColumn(), poolColumn(),
+			label("Name", "workload").atLeast(160), workloadStateColumn(), kindColumn(), namespaceColumn(), projectColumn(), poolColumn(),
 			priorityColumn(), holdsColumn(isThisWorkload()), podsColumn(), span("Nodes", "node"), span("Domains", "domain"),
 		},
 	}
@@ -112,15 +117,15 @@ func workloadWait() panel {
 func gangPods() panel {
 	const key = perHolding + ", state"
 	holding := func(m *metrics.Metric) expr { return own(m).max(perHolding) }
-	cardMemory := own(metrics.HoldingGPUs).group(perHolding).times(read(metrics.GPUMemoryTotal, chosen("node")).max(perCard), perCard)
+	cardMemory := own(metrics.HoldingGPUs).group(perHolding).times(read(metrics.GPUMemoryTotal, onItsNodes()).max(perCard), perCard)
 	return table{
 		title: "Pods and their cards",
 		about: "A row for each card or instance of each pod, the least active first. Bandwidth, temperature and power are those of the whole card.",
-		empty: "It holds no GPU",
+		empty: "It holds no GPU" + orPerCardOff,
 		rows:  own(metrics.HoldingGPUs).sum(key, "model"),
 		key:   key,
 		columns: []column{
-			label("Pod", "holder_pod").atLeast(200), clusterColumn(), nodeColumn().width(135), cardColumn(), modelColumn(), value("Share", ratio).width(70), stateColumn(),
+			label("Pod", "holder_pod").atLeast(200), nodeColumn().width(135), cardColumn(), modelColumn(), value("Share", ratio).width(70), stateColumn(),
 			activityColumn(holding(metrics.HoldingActivity)).matching(perHolding),
 			reading("Memory used", holding(metrics.HoldingMemoryUsed), bytesIEC).matching(perHolding).width(115),
 			reading("Memory total", holding(metrics.HoldingMemoryTotal).plus(cardMemory), bytesIEC).matching(perHolding).width(115),
@@ -150,13 +155,12 @@ func workloadCommands() panel {
 		rows = rows.plus(action.command.label("command", action.workloads).replace("action", action.name, "command", ".+"))
 	}
 	return table{
-		title: "Commands",
-		about: "Hover over a command and press the eye to copy it. CLASS stands for a priority class of your choice. A command that this kind of workload lacks is left out. " +
-			"There is no delete command while it is marked to keep or has a unit that is not idle, and none at all for a name that would need quoting.",
+		title:   "Commands",
+		about:   "CLASS stands for a priority class of your choice. A command that this kind of workload lacks is left out. " + aboutCommands,
 		empty:   "No command is offered for this workload",
 		rows:    rows.having("action").group("cluster, action, command"),
 		key:     "cluster, action",
-		columns: []column{label("Action", "action", mapped(rewrite(`^\d\. (.*)`, "$1"))).width(140), clusterColumn(), label("Command", "command", copyable())},
+		columns: []column{label("Action", "action", mapped(rewrite(`^\d\. (.*)`, "$1"))).width(140), label("Command", "command", copyable())},
 		sortBy:  inOrderOf("Action"),
 	}
 }

@@ -55,6 +55,9 @@ func TestOnPrometheus(t *testing.T) {
 	t.Run("hostile names select themselves", s.hostileNamesSelectThemselves)
 }
 
+// isNotice reports whether a query is there to say that there is no data.
+func isNotice(q target) bool { return strings.HasPrefix(q.LegendFormat, "No data from") }
+
 func isData(s *model.Sample) bool { return s.Value != 0 && !isNaN(s) }
 
 func ofWorkload(w *ledger.Workload) choices {
@@ -90,7 +93,9 @@ func (s stage) everyQueryGivesData(t *testing.T) {
 		pending := map[string]target{}
 		for _, p := range d.onPrometheus()[1:] { // The banner has its own test.
 			for _, q := range p.Targets {
-				pending[p.Title+", "+cmp.Or(q.LegendFormat, q.RefID)] = q
+				if !isNotice(q) {
+					pending[p.Title+", "+cmp.Or(q.LegendFormat, q.RefID)] = q
+				}
 			}
 		}
 		for i, chosen := range subjects(d.UID, s.demo.Ledgers[0]) {
@@ -191,8 +196,8 @@ func (s stage) noDataIsNotNothing(t *testing.T) {
 		silent, empty := open(t, s.prometheus, scene.Silent(), d, nil), open(t, s.prometheus, scene.Broken(), d, nil)
 		for _, p := range d.onPrometheus()[1:] {
 			for _, q := range p.Targets {
-				if slices.ContainsFunc(silent.run(q), func(s *model.Sample) bool { return !isNaN(s) }) {
-					t.Errorf("%s, %s: query %s gives a number while gputally is silent", d.UID, p.Title, q.RefID)
+				if got := slices.ContainsFunc(silent.run(q), func(s *model.Sample) bool { return !isNaN(s) }); got != isNotice(q) {
+					t.Errorf("%s, %s: query %s gives a number while gputally is silent: %v", d.UID, p.Title, q.RefID, got)
 				}
 			}
 			if p.Type == "table" && !strings.Contains(p.Description, "`kueue_") &&
@@ -213,7 +218,7 @@ func (s stage) bannerWarns(t *testing.T) {
 	}{
 		{s.demo, []string{"Updated 0 s ago", "Demo: this data is made up"}},
 		{scene.Silent(), []string{noData}},
-		{scene.Broken(), []string{"Stale: updated 600 s ago", noData + " in west", "Source down: dcgm east", "Cards without SM activity: 1"}},
+		{scene.Broken(), []string{"Stale: updated 600 s ago", noData + " in west", "Source down: dcgm east", "Cards without SM activity: 1", "Per-card metrics are off east"}},
 	} {
 		v := s.open(t, c.in, "scheduling", nil)
 		var got []string
@@ -242,7 +247,7 @@ func (s stage) projectSeesOnlyItsOwn(t *testing.T) {
 		}
 	}
 	for _, w := range s.demo.Ledgers[0].Workloads {
-		if got, want := mentions(seen, w.Namespace+"/"+w.Kind+"/"+w.Name), w.Project == "vision" && !w.Finished() && w.State != "suspended"; got != want {
+		if got, want := mentions(seen, w.Namespace+"/"+w.Kind+"/"+w.Name), w.Project == "vision" && !w.Finished() && w.State != fleet.WorkloadSuspended; got != want {
 			t.Errorf("%v of project %s is shown: %v", w.WorkloadKey, w.Project, got)
 		}
 	}
@@ -268,14 +273,14 @@ func (s stage) commandsAreRight(t *testing.T) {
 		c := remedy.ForWorkload(w.Kind, w.Scheduler)
 		want := []string{fill(remedy.Explain), fill(c.Logs), fill(c.Events), fill(c.YAML), fill(c.Priority), fill(c.Suspend)}
 		atWork := slices.ContainsFunc(w.Entries, func(e *ledger.Entry) bool { return e.State != ledger.Idle })
-		if !w.Keep && !atWork {
+		if !w.Keep && !atWork && w.State != fleet.WorkloadLeftover {
 			want = append(want, fill(c.Delete))
 		}
 		want = slices.Sorted(slices.Values(slices.DeleteFunc(want, func(command string) bool { return command == "" })))
 		if got := labelOf(s.open(t, s.demo, "workload", ofWorkload(w)).rows("Commands"), "command"); !slices.Equal(got, want) {
 			t.Errorf("%s has the commands\n%q, want\n%q", w.Name, got, want)
 		}
-		if got, want := slices.Contains(deletes, fill(c.Delete)), !w.Keep && (w.State == "idle" || w.State == "leftover"); got != want {
+		if got, want := slices.Contains(deletes, fill(c.Delete)), !w.Keep && w.State == fleet.WorkloadIdle; got != want {
 			t.Errorf("Reclaim offers to delete %s (%s, keep %v): %v", w.Name, w.State, w.Keep, got)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net/url"
 	"regexp"
@@ -66,8 +67,10 @@ func (v *viewer) load(variable variable) (values []string) {
 	}
 	if query, ok := strings.CutPrefix(variable.Query, "query_result"); ok {
 		for _, sample := range v.instant(query) {
+			label := slices.Collect(maps.Keys(sample.Metric))[0]
+			value := sample.Metric[label]
 			// Grafana applies the pattern to a line in which the value is not escaped.
-			line := fmt.Sprintf(`{%s="%s"} 1 0`, variable.Name, sample.Metric[model.LabelName(variable.Name)])
+			line := fmt.Sprintf(`{%s="%s"} 1 0`, label, value)
 			values = append(values, regexp.MustCompile(strings.Trim(variable.Regex, "/")).FindStringSubmatch(line)[1])
 		}
 		return slices.Sorted(slices.Values(values))

@@ -18,10 +18,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/gputally/gputally/dashboards"
+	"github.com/gputally/gputally/internal/fleet"
 	"github.com/gputally/gputally/internal/ledger"
 	"github.com/gputally/gputally/test/dashboards/scene"
 	"github.com/gputally/gputally/test/testenv"
@@ -35,16 +37,27 @@ var (
 
 // drawnPanel is what page/inspect.js saw.
 type drawnPanel struct {
-	Title, Type, Text string
-	Milliseconds      float64
-	Frames            int
-	Columns           []struct {
-		Title string
-		Cells []string
-		Sum   float64
-	}
+	Title, Type, Text       string
+	Milliseconds            float64
+	Frames                  int
+	Columns                 []drawnColumn
 	Links, Elements, CutOff []string
-	ScrollsSideways         bool
+	Empty, ScrollsSideways  bool
+}
+
+type drawnColumn struct {
+	Title string
+	Cells []string
+	Sum   float64
+}
+
+func (p drawnPanel) column(title string) drawnColumn {
+	for _, c := range p.Columns {
+		if c.Title == title {
+			return c
+		}
+	}
+	return drawnColumn{}
 }
 
 type shot struct {
@@ -139,12 +152,36 @@ func TestDemo(t *testing.T) {
 			if len(p.CutOff) > 0 || p.ScrollsSideways {
 				t.Errorf("%s, %s: cut off: %q; scrolls sideways: %v", view, p.Title, p.CutOff, p.ScrollsSideways)
 			}
-			if p.Frames == 0 && p.Title != "Why it waits" {
+			if p.Empty && p.Title != "Why it waits" {
 				t.Errorf("%s, %s is empty", view, p.Title)
 			}
 		}
 	}
 	checkIdleCost(t, s, drawn)
+	checkRowsLineUp(t, s.Ledgers[0], panelOf(t, drawn["pool"], "Running"))
+	if links := panelOf(t, drawn["scheduling"], "Full cards").Links; !slices.ContainsFunc(links, func(link string) bool {
+		return strings.HasPrefix(link, "/d/gputally-health?") && strings.HasSuffix(link, "&var-cluster=&var-node=h100-02&var-gpu=5")
+	}) {
+		t.Errorf("no cell leads to card 5 of h100-02: %q", links)
+	}
+}
+
+// checkRowsLineUp sees that the join puts each query's value into the right row.
+func checkRowsLineUp(t *testing.T, l *ledger.Ledger, running drawnPanel) {
+	t.Helper()
+	names, costs := running.column("Workload").Cells, running.column("$/h").Cells
+	for _, w := range l.Workloads {
+		if w.State != fleet.WorkloadRunning && w.State != fleet.WorkloadIdle {
+			continue
+		}
+		row := slices.Index(names, w.Name)
+		if row < 0 {
+			t.Fatalf("%s has no row", w.Name)
+		}
+		if got, err := strconv.ParseFloat(strings.TrimPrefix(costs[row], "$"), 64); err != nil || math.Abs(got-w.Held.Cost) > 0.0051 {
+			t.Errorf("%s costs %s, want %v", w.Name, costs[row], w.Held.Cost)
+		}
+	}
 }
 
 // checkIdleCost sees that no row is lost or doubled between the queries and the tables.
@@ -158,13 +195,7 @@ func checkIdleCost(t *testing.T, s scene.Scene, drawn map[string][]drawnPanel) {
 		{"scheduling", "Needs attention: idle", "$/h"}, {"reclaim", "Idle-occupied units", "$/h"},
 		{"cost", "Idle loss by node", "$/h"}, {"cost", "Totals by project", "Idle $/h"}, {"inventory", "Clusters", "Idle $/h"},
 	} {
-		got := 0.0
-		for _, c := range panelOf(t, drawn[place[0]], place[1]).Columns {
-			if c.Title == place[2] {
-				got = c.Sum
-			}
-		}
-		if math.Abs(got-want) > 0.005 {
+		if got := panelOf(t, drawn[place[0]], place[1]).column(place[2]).Sum; math.Abs(got-want) > 0.005 {
 			t.Errorf("%v adds up to %v, want %v", place, got, want)
 		}
 	}
@@ -197,13 +228,17 @@ func TestLarge(t *testing.T) {
 	}
 }
 
-func TestSilence(t *testing.T) {
-	s := scene.Broken()
-	s.End = scene.Silent().End
-	drawn := draw(t, s, aside(t), showcase)
-	for _, p := range drawn["scheduling"] {
-		if !strings.Contains(p.Text, "No data from gputally") {
-			t.Errorf("%s reads %q", p.Title, p.Text)
+func TestNothingToShow(t *testing.T) {
+	drawn := draw(t, scene.Broken(), aside(t), showcase)
+	if text := panelOf(t, drawn["scheduling"], "Needs attention: waiting").Text; !strings.Contains(text, "No workload is waiting") {
+		t.Errorf("the empty waiting list reads %q", text)
+	}
+}
+
+func TestNoData(t *testing.T) {
+	for _, p := range draw(t, scene.Silent(), aside(t), showcase)["scheduling"] {
+		if !strings.Contains(p.Text, "No data from gputally") || len(p.CutOff) > 0 {
+			t.Errorf("%s reads %q, and cuts off %q", p.Title, p.Text, p.CutOff)
 		}
 	}
 }

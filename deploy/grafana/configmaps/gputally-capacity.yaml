@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_node_ready`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -47,10 +47,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -62,10 +59,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -77,10 +71,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -92,10 +83,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -107,10 +95,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "F"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "F"},
                 "properties": [
                   {
                     "id": "color",
@@ -122,10 +107,19 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "G"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "G"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "H"},
                 "properties": [
                   {
                     "id": "color",
@@ -237,11 +231,22 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
+              "expr": "group by(cluster) (((gputally_node_ready{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) unless on(cluster) (gputally_gpu_info{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "instant": true,
+              "legendFormat": "Per-card metrics are off {{cluster}}",
+              "range": false,
+              "refId": "G"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
               "expr": "group((gputally_demo_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))",
               "instant": true,
               "legendFormat": "Demo: this data is made up",
               "range": false,
-              "refId": "G"
+              "refId": "H"
             }
           ],
           "title": "Data",
@@ -264,59 +269,26 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  }
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "All cards"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "All cards"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -334,23 +306,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Size 1"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Size 1"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -372,10 +332,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -401,23 +358,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Size 2"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Size 2"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -439,10 +384,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -468,23 +410,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Size 4"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Size 4"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -506,10 +436,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -535,23 +462,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Size 8"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Size 8"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -573,10 +488,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -602,23 +514,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #F"
-                },
+                "matcher": {"id": "byName", "options": "Value #F"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Size 16"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Size 16"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -640,10 +540,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -669,23 +566,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #G"
-                },
+                "matcher": {"id": "byName", "options": "Value #G"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Size 32"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Size 32"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -707,10 +592,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -736,23 +618,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #H"
-                },
+                "matcher": {"id": "byName", "options": "Value #H"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Size 64"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Size 64"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -774,10 +644,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -800,6 +667,14 @@ data:
                       ]
                     }
                   }
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cluster"},
+                "properties": [
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               }
             ]
@@ -840,7 +715,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"model\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"model\", \"row\")",
+              "expr": "label_join((sum by(cluster, model) ((gputally_segments{cluster=~`${cluster:regex}`, view=\"total\", model=~`${model:regex}`, size=\"1\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"model\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -938,8 +813,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "model",
-                    "cluster",
                     "Value #A",
                     "Value #B",
                     "Value #C",
@@ -947,7 +822,8 @@ data:
                     "Value #E",
                     "Value #F",
                     "Value #G",
-                    "Value #H"
+                    "Value #H",
+                    "cluster"
                   ]
                 }
               }
@@ -964,8 +840,9 @@ data:
                   "Value #F": 7,
                   "Value #G": 8,
                   "Value #H": 9,
-                  "cluster": 1,
-                  "model": 0
+                  "cluster": 10,
+                  "model": 1,
+                  "notice": 0
                 }
               }
             }
@@ -1008,10 +885,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -1023,10 +897,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -1035,17 +906,11 @@ data:
                       "mode": "fixed"
                     }
                   },
-                  {
-                    "id": "custom.fillOpacity",
-                    "value": 50
-                  }
+                  {"id": "custom.fillOpacity", "value": 50}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -1057,10 +922,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1154,10 +1016,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -1166,17 +1025,11 @@ data:
                       "mode": "fixed"
                     }
                   },
-                  {
-                    "id": "custom.fillOpacity",
-                    "value": 50
-                  }
+                  {"id": "custom.fillOpacity", "value": 50}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1253,19 +1106,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1274,63 +1126,23 @@ data:
                         "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
                       }
                     ]
-                  }
+                  },
+                  {"id": "custom.minWidth", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Free now"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Free now"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1348,23 +1160,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Free after preemption"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Free after preemption"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1382,19 +1182,18 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -1431,7 +1230,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(sum by(cluster, pool, model) ((gputally_pool_preemptible_segments{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, model=~`${model:regex}`, size=~`${size:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"pool\", \"model\", \"row\")",
+              "expr": "label_join((label_replace(label_join(sum by(cluster, pool, model) ((gputally_pool_preemptible_segments{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, model=~`${model:regex}`, size=~`${size:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"pool\", \"model\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1463,11 +1262,12 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "pool_text",
-                    "cluster",
                     "model",
                     "Value #B",
                     "Value #A",
+                    "cluster",
                     "pool"
                   ]
                 }
@@ -1479,10 +1279,11 @@ data:
                 "indexByName": {
                   "Value #A": 4,
                   "Value #B": 3,
-                  "cluster": 1,
+                  "cluster": 5,
                   "model": 2,
-                  "pool": 5,
-                  "pool_text": 0
+                  "notice": 0,
+                  "pool": 6,
+                  "pool_text": 1
                 }
               }
             }
@@ -1519,55 +1320,25 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  }
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "reason"
-                },
+                "matcher": {"id": "byName", "options": "reason"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Reason"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Reason"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1593,23 +1364,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value"
-                },
+                "matcher": {"id": "byName", "options": "Value"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "GPUs"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "GPUs"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1630,6 +1389,14 @@ data:
                       "sum"
                     ]
                   }
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cluster"},
+                "properties": [
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               }
             ]
@@ -1666,7 +1433,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(sum by(cluster, model, reason) ((gputally_stranded_gpus{cluster=~`${cluster:regex}`, model=~`${model:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"model\", \"No data from gputally\", \"\", \"\"))",
+              "expr": "(sum by(cluster, model, reason) ((gputally_stranded_gpus{cluster=~`${cluster:regex}`, model=~`${model:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1680,10 +1447,11 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "model",
-                    "cluster",
                     "reason",
-                    "Value"
+                    "Value",
+                    "cluster"
                   ]
                 }
               }
@@ -1693,8 +1461,9 @@ data:
               "options": {
                 "indexByName": {
                   "Value": 3,
-                  "cluster": 1,
-                  "model": 0,
+                  "cluster": 4,
+                  "model": 1,
+                  "notice": 0,
                   "reason": 2
                 }
               }
@@ -1731,10 +1500,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1876,6 +1642,13 @@ data:
             "regex": "/=\"(.*)\"\\}/",
             "skipUrlSync": false,
             "sort": 7,
+            "staticOptions": [
+              {
+                "text": "No GPU pool",
+                "value": ""
+              }
+            ],
+            "staticOptionsOrder": "after",
             "type": "query"
           },
           {

@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_node_ready`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -47,10 +47,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -62,10 +59,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -77,10 +71,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -92,10 +83,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -107,10 +95,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "F"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "F"},
                 "properties": [
                   {
                     "id": "color",
@@ -122,10 +107,19 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "G"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "G"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "H"},
                 "properties": [
                   {
                     "id": "color",
@@ -237,11 +231,22 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
+              "expr": "group by(cluster) (((gputally_node_ready{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) unless on(cluster) (gputally_gpu_info{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "instant": true,
+              "legendFormat": "Per-card metrics are off {{cluster}}",
+              "range": false,
+              "refId": "G"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
               "expr": "group((gputally_demo_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))",
               "instant": true,
               "legendFormat": "Demo: this data is made up",
               "range": false,
-              "refId": "G"
+              "refId": "H"
             }
           ],
           "title": "Data",
@@ -265,19 +270,10 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "color",
                     "value": {
@@ -288,35 +284,17 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  }
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  }
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2}
                 ]
               }
             ]
@@ -426,19 +404,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Project"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "project_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Project"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -447,27 +424,16 @@ data:
                         "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}"
                       }
                     ]
-                  }
+                  },
+                  {"id": "custom.minWidth", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Units"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Units"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -482,10 +448,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  },
+                  {"id": "custom.width", "value": 100},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -495,23 +458,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Unused units"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Unused units"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -526,10 +477,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  },
+                  {"id": "custom.width", "value": 120},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -539,27 +487,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Idle $/h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "Idle $/h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -574,10 +507,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  },
+                  {"id": "custom.width", "value": 120},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -587,27 +517,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Total $/h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "Total $/h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -622,10 +537,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  },
+                  {"id": "custom.width", "value": 120},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -635,19 +547,10 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -684,7 +587,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"project_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"project\", \"row\")",
+              "expr": "label_join((label_replace(label_join(sum by(project) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"project\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -749,6 +652,7 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "project_text",
                     "Value #B",
                     "Value #C",
@@ -763,12 +667,13 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "Value #B": 1,
-                  "Value #C": 2,
-                  "Value #D": 3,
-                  "Value #E": 4,
-                  "project": 5,
-                  "project_text": 0
+                  "Value #B": 2,
+                  "Value #C": 3,
+                  "Value #D": 4,
+                  "Value #E": 5,
+                  "notice": 0,
+                  "project": 6,
+                  "project_text": 1
                 }
               }
             }
@@ -792,19 +697,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "node"},
+                "properties": [
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -814,66 +718,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  }
+                  {"id": "custom.minWidth", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "mode"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mode"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Mode"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Mode"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -899,30 +759,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Units"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Units"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -937,10 +782,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  },
+                  {"id": "custom.width", "value": 80},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -950,27 +792,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "$/h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "$/h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -985,16 +812,21 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  },
+                  {"id": "custom.width", "value": 110},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
                       "sum"
                     ]
                   }
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cluster"},
+                "properties": [
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               }
             ]
@@ -1031,7 +863,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join(((sum by(cluster, node, model, mode) ((gputally_node_cost_dollars_per_hour{cluster=~`${cluster:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"model\", \"mode\", \"row\")",
+              "expr": "label_join(((sum by(cluster, node, model, mode) ((gputally_node_cost_dollars_per_hour{cluster=~`${cluster:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"model\", \"mode\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1063,12 +895,13 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "node",
-                    "cluster",
                     "model",
                     "mode",
                     "Value #B",
-                    "Value #A"
+                    "Value #A",
+                    "cluster"
                   ]
                 }
               }
@@ -1079,10 +912,11 @@ data:
                 "indexByName": {
                   "Value #A": 5,
                   "Value #B": 4,
-                  "cluster": 1,
+                  "cluster": 6,
                   "mode": 3,
                   "model": 2,
-                  "node": 0
+                  "node": 1,
+                  "notice": 0
                 }
               }
             }
@@ -1106,19 +940,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Project"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "project_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Project"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1128,26 +961,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1157,46 +978,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "mode"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mode"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Mode"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Mode"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1222,66 +1011,30 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "profile_text"
-                },
+                "matcher": {"id": "byName", "options": "profile_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Profile"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  }
+                  {"id": "displayName", "value": "Profile"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload_text"
-                },
+                "matcher": {"id": "byName", "options": "workload_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Holder"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Holder"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1291,46 +1044,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  }
+                  {"id": "custom.minWidth", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "state"
-                },
+                "matcher": {"id": "byName", "options": "state"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "State"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "State"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -1338,10 +1067,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -1379,26 +1105,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "claim"
-                },
+                "matcher": {"id": "byName", "options": "claim"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Claim"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Claim"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1421,30 +1135,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  }
+                  {"id": "custom.width", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Units"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Units"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1459,10 +1158,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  },
+                  {"id": "custom.width", "value": 80},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -1472,27 +1168,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "$/h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "$/h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -1507,10 +1188,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  },
+                  {"id": "custom.width", "value": 110},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -1520,67 +1198,39 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -1617,7 +1267,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_join(label_replace(label_join((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\"), \"workload_text\", \"\", \"workload\"), \"workload_text\", \"None\", \"workload\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"project_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"state\", \"mode\", \"model\", \"claim\", \"row\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_join(label_replace(label_join((sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or sum by(cluster, namespace, kind, workload, project, pool, state, mode, model, claim) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`, state=~\"${status:raw}\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\"), \"workload_text\", \"\", \"workload\"), \"workload_text\", \"None\", \"workload\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"state\", \"mode\", \"model\", \"claim\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1671,9 +1321,9 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "project_text",
                     "pool_text",
-                    "cluster",
                     "mode",
                     "model",
                     "profile_text",
@@ -1683,6 +1333,7 @@ data:
                     "claim",
                     "Value #C",
                     "Value #D",
+                    "cluster",
                     "kind",
                     "workload",
                     "project",
@@ -1698,18 +1349,19 @@ data:
                   "Value #C": 10,
                   "Value #D": 11,
                   "claim": 9,
-                  "cluster": 2,
-                  "kind": 12,
+                  "cluster": 12,
+                  "kind": 13,
                   "mode": 3,
                   "model": 4,
                   "namespace": 7,
-                  "pool": 15,
-                  "pool_text": 1,
+                  "notice": 0,
+                  "pool": 16,
+                  "pool_text": 2,
                   "profile_text": 5,
-                  "project": 14,
-                  "project_text": 0,
+                  "project": 15,
+                  "project_text": 1,
                   "state": 8,
-                  "workload": 13,
+                  "workload": 14,
                   "workload_text": 6
                 }
               }
@@ -1759,10 +1411,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -1774,10 +1423,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -1789,10 +1435,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -1804,10 +1447,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -1819,10 +1459,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -1834,10 +1471,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1947,19 +1581,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Project"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "project_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Project"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1969,26 +1602,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1997,31 +1618,17 @@ data:
                         "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
                       }
                     ]
-                  }
+                  },
+                  {"id": "custom.minWidth", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Failed"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "suffix: GPU-h"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Failed"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "suffix: GPU-h"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2036,10 +1643,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 130
-                  },
+                  {"id": "custom.width", "value": 130},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2049,27 +1653,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "All finished"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "suffix: GPU-h"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "All finished"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "suffix: GPU-h"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2084,34 +1673,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 130
-                  }
+                  {"id": "custom.width", "value": 130}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Part failed"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Part failed"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -2126,42 +1697,21 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "pool"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -2198,7 +1748,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_join((((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, outcome=\"failed\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600) > 0), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"project_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_join((((sum_over_time(sum by(project, pool) ((rate(gputally_finished_gpu_seconds_total{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, outcome=\"failed\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600) > 0), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2241,6 +1791,7 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "project_text",
                     "pool_text",
                     "Value #A",
@@ -2256,13 +1807,14 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "Value #A": 2,
-                  "Value #B": 3,
-                  "Value #C": 4,
-                  "pool": 6,
-                  "pool_text": 1,
-                  "project": 5,
-                  "project_text": 0
+                  "Value #A": 3,
+                  "Value #B": 4,
+                  "Value #C": 5,
+                  "notice": 0,
+                  "pool": 7,
+                  "pool_text": 2,
+                  "project": 6,
+                  "project_text": 1
                 }
               }
             }
@@ -2286,19 +1838,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Project"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "project_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Project"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2308,26 +1859,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2337,34 +1876,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 105
-                  }
+                  {"id": "custom.minWidth", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Active h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "none"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Active h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "none"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2379,10 +1900,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 95
-                  },
+                  {"id": "custom.width", "value": 95},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2392,27 +1910,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Active $"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "Active $"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -2427,10 +1930,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 95
-                  },
+                  {"id": "custom.width", "value": 95},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2440,27 +1940,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Idle h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "none"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Idle h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "none"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2475,10 +1960,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 95
-                  },
+                  {"id": "custom.width", "value": 95},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2488,27 +1970,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Idle $"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "Idle $"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -2523,10 +1990,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 95
-                  },
+                  {"id": "custom.width", "value": 95},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2536,27 +2000,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #F"
-                },
+                "matcher": {"id": "byName", "options": "Value #F"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Unknown h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "none"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Unknown h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "none"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2571,10 +2020,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 95
-                  },
+                  {"id": "custom.width", "value": 95},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2584,27 +2030,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #G"
-                },
+                "matcher": {"id": "byName", "options": "Value #G"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Unknown $"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "Unknown $"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -2619,10 +2050,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 95
-                  },
+                  {"id": "custom.width", "value": 95},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2632,27 +2060,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #H"
-                },
+                "matcher": {"id": "byName", "options": "Value #H"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Free h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "none"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Free h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "none"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2667,10 +2080,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 95
-                  },
+                  {"id": "custom.width", "value": 95},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2680,27 +2090,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #I"
-                },
+                "matcher": {"id": "byName", "options": "Value #I"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Free $"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "Free $"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -2715,10 +2110,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 95
-                  },
+                  {"id": "custom.width", "value": 95},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2728,27 +2120,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #J"
-                },
+                "matcher": {"id": "byName", "options": "Value #J"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Unavailable h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "none"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Unavailable h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "none"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2763,10 +2140,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 123
-                  },
+                  {"id": "custom.width", "value": 123},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2776,27 +2150,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #K"
-                },
+                "matcher": {"id": "byName", "options": "Value #K"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Unavailable $"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "Unavailable $"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -2811,10 +2170,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 123
-                  },
+                  {"id": "custom.width", "value": 123},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2824,27 +2180,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Total $"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "Total $"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -2859,10 +2200,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  },
+                  {"id": "custom.width", "value": 110},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2872,35 +2210,17 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "pool"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -2937,7 +2257,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_join(((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"project_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_join(((sum_over_time(sum by(project, pool) ((gputally_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000) / 3600), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3068,6 +2388,7 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "project_text",
                     "pool_text",
                     "Value #B",
@@ -3091,21 +2412,22 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "Value #A": 12,
-                  "Value #B": 2,
-                  "Value #C": 3,
-                  "Value #D": 4,
-                  "Value #E": 5,
-                  "Value #F": 6,
-                  "Value #G": 7,
-                  "Value #H": 8,
-                  "Value #I": 9,
-                  "Value #J": 10,
-                  "Value #K": 11,
-                  "pool": 14,
-                  "pool_text": 1,
-                  "project": 13,
-                  "project_text": 0
+                  "Value #A": 13,
+                  "Value #B": 3,
+                  "Value #C": 4,
+                  "Value #D": 5,
+                  "Value #E": 6,
+                  "Value #F": 7,
+                  "Value #G": 8,
+                  "Value #H": 9,
+                  "Value #I": 10,
+                  "Value #J": 11,
+                  "Value #K": 12,
+                  "notice": 0,
+                  "pool": 15,
+                  "pool_text": 2,
+                  "project": 14,
+                  "project_text": 1
                 }
               }
             }
@@ -3142,55 +2464,25 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  }
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "basis"
-                },
+                "matcher": {"id": "byName", "options": "basis"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Basis"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Basis"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -3198,10 +2490,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -3232,55 +2521,25 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "reference"
-                },
+                "matcher": {"id": "byName", "options": "reference"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Reference instance"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  }
+                  {"id": "displayName", "value": "Reference instance"},
+                  {"id": "noValue", "value": "–"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "calculation"
-                },
+                "matcher": {"id": "byName", "options": "calculation"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Calculation"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  }
+                  {"id": "displayName", "value": "Calculation"},
+                  {"id": "noValue", "value": "–"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "$ per GPU-hour"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
+                  {"id": "displayName", "value": "$ per GPU-hour"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
                   {
                     "id": "mappings",
                     "value": [
@@ -3295,16 +2554,21 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "decimals",
-                    "value": 4
-                  }
+                  {"id": "decimals", "value": 4}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cluster"},
+                "properties": [
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               }
             ]
           },
           "gridPos": {
-            "h": 8,
+            "h": 10,
             "w": 24,
             "x": 0,
             "y": 46
@@ -3323,6 +2587,10 @@ data:
             "showTypeIcons": false,
             "sortBy": [
               {
+                "desc": true,
+                "displayName": "Basis"
+              },
+              {
                 "desc": false,
                 "displayName": "Model"
               }
@@ -3335,7 +2603,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((max by(cluster, model, basis) ((gputally_price_dollars_per_hour{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"model\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"model\", \"row\")",
+              "expr": "label_join((max by(cluster, model, basis) ((gputally_price_dollars_per_hour{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"model\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3378,12 +2646,13 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "model",
-                    "cluster",
                     "basis",
                     "reference",
                     "calculation",
-                    "Value #A"
+                    "Value #A",
+                    "cluster"
                   ]
                 }
               }
@@ -3395,8 +2664,9 @@ data:
                   "Value #A": 5,
                   "basis": 2,
                   "calculation": 4,
-                  "cluster": 1,
-                  "model": 0,
+                  "cluster": 6,
+                  "model": 1,
+                  "notice": 0,
                   "reference": 3
                 }
               }
@@ -3497,6 +2767,13 @@ data:
             "regex": "/=\"(.*)\"\\}/",
             "skipUrlSync": false,
             "sort": 7,
+            "staticOptions": [
+              {
+                "text": "No GPU pool",
+                "value": ""
+              }
+            ],
+            "staticOptionsOrder": "after",
             "type": "query"
           },
           {

@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_node_ready`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -47,10 +47,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -62,10 +59,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -77,10 +71,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -92,10 +83,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -107,10 +95,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "F"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "F"},
                 "properties": [
                   {
                     "id": "color",
@@ -122,10 +107,19 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "G"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "G"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "H"},
                 "properties": [
                   {
                     "id": "color",
@@ -237,11 +231,22 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
+              "expr": "group by(cluster) (((gputally_node_ready{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) unless on(cluster) (gputally_gpu_info{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "instant": true,
+              "legendFormat": "Per-card metrics are off {{cluster}}",
+              "range": false,
+              "refId": "G"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
               "expr": "group((gputally_demo_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))",
               "instant": true,
               "legendFormat": "Demo: this data is made up",
               "range": false,
-              "refId": "G"
+              "refId": "H"
             }
           ],
           "title": "Data",
@@ -260,15 +265,12 @@ data:
                 "fixedColor": "text",
                 "mode": "fixed"
               },
-              "noValue": "No data from gputally",
+              "noValue": "No card is in this scope, or per-card metrics are off",
               "unit": "locale"
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -280,10 +282,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -295,10 +294,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -310,10 +306,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -325,10 +318,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -340,10 +330,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "F"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "F"},
                 "properties": [
                   {
                     "id": "color",
@@ -355,10 +342,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "G"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "G"},
                 "properties": [
                   {
                     "id": "color",
@@ -372,8 +356,8 @@ data:
             ]
           },
           "gridPos": {
-            "h": 3,
-            "w": 24,
+            "h": 5,
+            "w": 15,
             "x": 0,
             "y": 2
           },
@@ -405,7 +389,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(sum(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 6))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 6)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
               "instant": true,
               "legendFormat": "Critical",
               "range": false,
@@ -416,7 +400,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(sum(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 5))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 5)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
               "instant": true,
               "legendFormat": "Warning",
               "range": false,
@@ -427,7 +411,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(sum(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 4))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 4)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
               "instant": true,
               "legendFormat": "Poor",
               "range": false,
@@ -438,7 +422,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(sum(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 3))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 3)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
               "instant": true,
               "legendFormat": "Bad",
               "range": false,
@@ -449,7 +433,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(sum(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 2))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 2)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
               "instant": true,
               "legendFormat": "Good",
               "range": false,
@@ -460,7 +444,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(sum(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 1))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 1)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
               "instant": true,
               "legendFormat": "Excellent",
               "range": false,
@@ -471,7 +455,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(sum(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 0))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 0)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
               "instant": true,
               "legendFormat": "Unknown",
               "range": false,
@@ -481,6 +465,137 @@ data:
           "title": "Cards by health level",
           "transparent": false,
           "type": "stat"
+        },
+        {
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "description": "GPU nodes that are not Ready, send no telemetry, or no longer show a card that they should have. Under a project or pool filter, only the nodes on which those hold something.\n\nSource: `gputally_holding_gpus`, `gputally_node_missing_gpus`, `gputally_node_ready`, `gputally_node_telemetry_up`.",
+          "fieldConfig": {
+            "defaults": {
+              "custom": {
+                "align": "auto",
+                "inspect": false
+              },
+              "noValue": "Every node is Ready, sends telemetry and has all its cards"
+            },
+            "overrides": [
+              {
+                "matcher": {"id": "byName", "options": "notice"},
+                "properties": [
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "node"},
+                "properties": [
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
+                  {
+                    "id": "links",
+                    "value": [
+                      {
+                        "title": "Open the node",
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                      }
+                    ]
+                  },
+                  {"id": "custom.minWidth", "value": 120}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "trouble"},
+                "properties": [
+                  {"id": "displayName", "value": "Trouble"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 140}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cluster"},
+                "properties": [
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
+                ]
+              }
+            ]
+          },
+          "gridPos": {
+            "h": 5,
+            "w": 9,
+            "x": 15,
+            "y": 2
+          },
+          "id": 3,
+          "maxDataPoints": 1000,
+          "options": {
+            "cellHeight": "sm",
+            "footer": {
+              "countRows": false,
+              "reducer": null,
+              "show": false
+            },
+            "frameIndex": 0,
+            "showHeader": true,
+            "showTypeIcons": false,
+            "sortBy": [
+              {
+                "desc": false,
+                "displayName": "Trouble"
+              },
+              {
+                "desc": false,
+                "displayName": "Node"
+              }
+            ]
+          },
+          "repeatDirection": "h",
+          "targets": [
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "((((label_replace(group by(cluster, node) (((gputally_node_ready{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) == 0)), \"trouble\", \"Not Ready\", \"\", \"\") or label_replace(group by(cluster, node) (((gputally_node_telemetry_up{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) == 0)), \"trouble\", \"No telemetry\", \"\", \"\")) or label_replace(label_join(count_values without() (\"cards\", (max by(cluster, node) ((gputally_node_missing_gpus{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) > 0)), \"trouble\", \"\\x1f\", \"cards\"), \"trouble\", \"Cards missing: ${1}\", \"trouble\", \"(?s)(.*)\")) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\"))",
+              "format": "table",
+              "instant": true,
+              "range": false,
+              "refId": "A"
+            }
+          ],
+          "title": "Nodes in trouble",
+          "transformations": [
+            {
+              "id": "filterFieldsByName",
+              "options": {
+                "include": {
+                  "names": [
+                    "notice",
+                    "node",
+                    "trouble",
+                    "cluster"
+                  ]
+                }
+              }
+            },
+            {
+              "id": "organize",
+              "options": {
+                "indexByName": {
+                  "cluster": 3,
+                  "node": 1,
+                  "notice": 0,
+                  "trouble": 2
+                }
+              }
+            }
+          ],
+          "transparent": false,
+          "type": "table"
         },
         {
           "datasource": {
@@ -498,19 +613,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "node"},
+                "properties": [
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -520,50 +634,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 135
-                  }
+                  {"id": "custom.minWidth", "value": 120},
+                  {"id": "custom.width", "value": 135}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "gpu_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Card"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Card"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -587,50 +666,23 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 60
-                  }
+                  {"id": "custom.width", "value": 60}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Severity"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Severity"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -638,10 +690,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -671,26 +720,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "finding"
-                },
+                "matcher": {"id": "byName", "options": "finding"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Finding"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Finding"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -734,94 +771,43 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 160
-                  }
+                  {"id": "custom.width", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "code"
-                },
+                "matcher": {"id": "byName", "options": "code"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "XID"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 55
-                  }
+                  {"id": "displayName", "value": "XID"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 55}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload_text"
-                },
+                "matcher": {"id": "byName", "options": "workload_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Who runs on it"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Who runs on it"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -831,70 +817,39 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 170
-                  }
+                  {"id": "custom.minWidth", "value": 160},
+                  {"id": "custom.width", "value": 170}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "advice"
-                },
+                "matcher": {"id": "byName", "options": "advice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "What to do"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 240
-                  }
+                  {"id": "displayName", "value": "What to do"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true},
+                  {"id": "custom.minWidth", "value": 240}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "severity"
-                },
+                "matcher": {"id": "byName", "options": "gpu"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "severity"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -903,9 +858,9 @@ data:
             "h": 9,
             "w": 24,
             "x": 0,
-            "y": 5
+            "y": 7
           },
-          "id": 3,
+          "id": 4,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -931,7 +886,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(((((group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"critical\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 3) or (group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"warning\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 2)) or (group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"caution\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 1)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\"), \"advice\", \"Check the fans, the airflow and the inlet temperature; drain the node if it stays hot.\", \"finding\", \"temperature\"), \"advice\", \"The card slows down to shed heat: check its cooling, and drain the node if the hardware throttles.\", \"finding\", \"thermal_throttle\"), \"advice\", \"The server is braking the card: check its power supplies and their feeds.\", \"finding\", \"power_brake\"), \"advice\", \"The hardware has cut its clocks: check cooling and power with nvidia-smi -q -d PERFORMANCE.\", \"finding\", \"hw_slowdown\"), \"advice\", \"Normal under full load; raise the power limit if it was lowered by mistake.\", \"finding\", \"power_limited\"), \"advice\", \"The job may run out of memory: lower its batch size, unless it reserves memory on purpose.\", \"finding\", \"memory_full\"), \"advice\", \"The memory is wearing: run dcgmi diag -r 3 at the next maintenance.\", \"finding\", \"ecc_corrected\"), \"advice\", \"Results may be corrupt: drain the node, reset the card, and replace it if errors return.\", \"finding\", \"ecc_uncorrected\"), \"advice\", \"Drain the node and reset the card to finish a pending remap; replace the card if a remap failed.\", \"finding\", \"row_remap\"), \"advice\", \"Look the code up in the XID catalogue of NVIDIA. If it is critical, drain and reboot the node; a caution is a fault of the job.\", \"finding\", \"xid\"), \"advice\", \"Something computes without asking Kubernetes for the card: find it with nvidia-smi on the node.\", \"finding\", \"unowned_activity\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"finding\", \"severity\", \"code\", \"row\")",
+              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(((((group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"critical\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 3) or (group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"warning\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 2)) or (group by(cluster, node, gpu, finding, severity, code, model) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"caution\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 1)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\"), \"advice\", \"Check the fans, the airflow and the inlet temperature; drain the node if it stays hot.\", \"finding\", \"temperature\"), \"advice\", \"The card slows down to shed heat: check its cooling, and drain the node if the hardware throttles.\", \"finding\", \"thermal_throttle\"), \"advice\", \"The server is braking the card: check its power supplies and their feeds.\", \"finding\", \"power_brake\"), \"advice\", \"The hardware has cut its clocks: check cooling and power with nvidia-smi -q -d PERFORMANCE.\", \"finding\", \"hw_slowdown\"), \"advice\", \"Normal under full load; raise the power limit if it was lowered by mistake.\", \"finding\", \"power_limited\"), \"advice\", \"The job may run out of memory: lower its batch size, unless it reserves memory on purpose.\", \"finding\", \"memory_full\"), \"advice\", \"The memory is wearing: run dcgmi diag -r 3 at the next maintenance.\", \"finding\", \"ecc_corrected\"), \"advice\", \"Results may be corrupt: drain the node, reset the card, and replace it if errors return.\", \"finding\", \"ecc_uncorrected\"), \"advice\", \"Drain the node and reset the card to finish a pending remap; replace the card if a remap failed.\", \"finding\", \"row_remap\"), \"advice\", \"Look the code up in the XID catalogue of NVIDIA. If it is critical, drain and reboot the node; a caution is a fault of the job.\", \"finding\", \"xid\"), \"advice\", \"Something computes without asking Kubernetes for the card: find it with nvidia-smi on the node.\", \"finding\", \"unowned_activity\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"finding\", \"severity\", \"code\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -963,8 +918,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "node",
-                    "cluster",
                     "gpu_text",
                     "model",
                     "Value #A",
@@ -975,6 +930,7 @@ data:
                     "workload",
                     "workload_text",
                     "advice",
+                    "cluster",
                     "gpu",
                     "severity"
                   ]
@@ -987,16 +943,17 @@ data:
                 "indexByName": {
                   "Value #A": 4,
                   "advice": 11,
-                  "cluster": 1,
+                  "cluster": 12,
                   "code": 6,
                   "finding": 5,
-                  "gpu": 12,
+                  "gpu": 13,
                   "gpu_text": 2,
                   "kind": 8,
                   "model": 3,
                   "namespace": 7,
-                  "node": 0,
-                  "severity": 13,
+                  "node": 1,
+                  "notice": 0,
+                  "severity": 14,
                   "workload": 9,
                   "workload_text": 10
                 }
@@ -1012,9 +969,9 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 14
+            "y": 16
           },
-          "id": 4,
+          "id": 5,
           "panels": [],
           "title": "Node $node",
           "type": "row"
@@ -1031,23 +988,22 @@ data:
                 "align": "auto",
                 "inspect": false
               },
-              "noValue": "No such card is in the cluster now"
+              "noValue": "No such card is in the cluster now, or per-card metrics are off"
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Card"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "gpu_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Card"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1071,66 +1027,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 60
-                  }
+                  {"id": "custom.width", "value": 60}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "mode"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mode"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Mode"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Mode"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1156,30 +1068,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Health"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Health"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -1187,10 +1084,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -1246,74 +1140,35 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload_text"
-                },
+                "matcher": {"id": "byName", "options": "workload_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Who runs on it"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Who runs on it"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1323,54 +1178,24 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  }
+                  {"id": "custom.minWidth", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 130
-                  }
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 130}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Activity"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Activity"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -1399,34 +1224,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #F"
-                },
+                "matcher": {"id": "byName", "options": "Value #F"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Memory used"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "bytes"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Memory used"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "bytes"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -1441,34 +1248,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 115
-                  }
+                  {"id": "custom.width", "value": 115}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #G"
-                },
+                "matcher": {"id": "byName", "options": "Value #G"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Memory total"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "bytes"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Memory total"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "bytes"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -1483,34 +1272,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 115
-                  }
+                  {"id": "custom.width", "value": 115}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #H"
-                },
+                "matcher": {"id": "byName", "options": "Value #H"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Temp."
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "celsius"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Temp."},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "celsius"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -1561,34 +1332,16 @@ data:
                       ]
                     }
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 70
-                  }
+                  {"id": "custom.width", "value": 70}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #I"
-                },
+                "matcher": {"id": "byName", "options": "Value #I"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Power"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "watt"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Power"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "watt"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -1603,34 +1356,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 75
-                  }
+                  {"id": "custom.width", "value": 75}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #J"
-                },
+                "matcher": {"id": "byName", "options": "Value #J"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Power limit"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "watt"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Power limit"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "watt"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -1645,42 +1380,29 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu"
-                },
+                "matcher": {"id": "byName", "options": "node"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "gpu"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -1689,9 +1411,9 @@ data:
             "h": 10,
             "w": 24,
             "x": 0,
-            "y": 15
+            "y": 17
           },
-          "id": 5,
+          "id": 6,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -1721,7 +1443,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"gpu_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\")",
+              "expr": "label_join((label_replace(label_join(group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1841,8 +1563,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "gpu_text",
-                    "cluster",
                     "model",
                     "mode",
                     "Value #B",
@@ -1857,6 +1579,7 @@ data:
                     "Value #H",
                     "Value #I",
                     "Value #J",
+                    "cluster",
                     "node",
                     "gpu"
                   ]
@@ -1874,14 +1597,15 @@ data:
                   "Value #H": 13,
                   "Value #I": 14,
                   "Value #J": 15,
-                  "cluster": 1,
-                  "gpu": 17,
-                  "gpu_text": 0,
+                  "cluster": 16,
+                  "gpu": 18,
+                  "gpu_text": 1,
                   "kind": 6,
                   "mode": 3,
                   "model": 2,
                   "namespace": 5,
-                  "node": 16,
+                  "node": 17,
+                  "notice": 0,
                   "pool_text": 9,
                   "workload": 7,
                   "workload_text": 8
@@ -1938,10 +1662,13 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
+                "properties": [
+                  {"id": "custom.lineWidth", "value": 2}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1958,9 +1685,9 @@ data:
             "h": 7,
             "w": 8,
             "x": 0,
-            "y": 25
+            "y": 27
           },
-          "id": 6,
+          "id": 7,
           "options": {
             "legend": {
               "calcs": [],
@@ -2013,10 +1740,13 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
+                "properties": [
+                  {"id": "custom.lineWidth", "value": 2}
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -2038,10 +1768,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2058,9 +1785,9 @@ data:
             "h": 7,
             "w": 8,
             "x": 8,
-            "y": 25
+            "y": 27
           },
-          "id": 7,
+          "id": 8,
           "options": {
             "legend": {
               "calcs": [],
@@ -2124,10 +1851,13 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
+                "properties": [
+                  {"id": "custom.lineWidth", "value": 2}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2144,9 +1874,9 @@ data:
             "h": 7,
             "w": 8,
             "x": 16,
-            "y": 25
+            "y": 27
           },
-          "id": 8,
+          "id": 9,
           "options": {
             "legend": {
               "calcs": [],
@@ -2206,10 +1936,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -2217,18 +1944,11 @@ data:
                       "fixedColor": "#B5317F",
                       "mode": "shades"
                     }
-                  },
-                  {
-                    "id": "custom.axisPlacement",
-                    "value": "hidden"
                   }
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2238,6 +1958,12 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {"id": "byType", "options": "number"},
+                "properties": [
+                  {"id": "custom.axisPlacement", "value": "hidden"}
+                ]
               }
             ]
           },
@@ -2245,9 +1971,9 @@ data:
             "h": 6,
             "w": 6,
             "x": 0,
-            "y": 32
+            "y": 34
           },
-          "id": 9,
+          "id": 10,
           "options": {
             "legend": {
               "calcs": [],
@@ -2307,10 +2033,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -2318,18 +2041,11 @@ data:
                       "fixedColor": "#B5317F",
                       "mode": "shades"
                     }
-                  },
-                  {
-                    "id": "custom.axisPlacement",
-                    "value": "hidden"
                   }
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2339,6 +2055,12 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {"id": "byType", "options": "number"},
+                "properties": [
+                  {"id": "custom.axisPlacement", "value": "hidden"}
+                ]
               }
             ]
           },
@@ -2346,9 +2068,9 @@ data:
             "h": 6,
             "w": 6,
             "x": 6,
-            "y": 32
+            "y": 34
           },
-          "id": 10,
+          "id": 11,
           "options": {
             "legend": {
               "calcs": [],
@@ -2418,10 +2140,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2438,9 +2157,9 @@ data:
             "h": 6,
             "w": 6,
             "x": 12,
-            "y": 32
+            "y": 34
           },
-          "id": 11,
+          "id": 12,
           "options": {
             "legend": {
               "calcs": [],
@@ -2493,10 +2212,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2513,9 +2229,9 @@ data:
             "h": 6,
             "w": 6,
             "x": 18,
-            "y": 32
+            "y": 34
           },
-          "id": 12,
+          "id": 13,
           "options": {
             "legend": {
               "calcs": [],
@@ -2552,9 +2268,9 @@ data:
             "h": 1,
             "w": 24,
             "x": 0,
-            "y": 38
+            "y": 40
           },
-          "id": 13,
+          "id": 14,
           "panels": [],
           "title": "All nodes",
           "type": "row"
@@ -2571,23 +2287,22 @@ data:
                 "align": "auto",
                 "inspect": false
               },
-              "noValue": "No GPU node is in this scope"
+              "noValue": "No card is in this scope, or per-card metrics are off"
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "node"},
+                "properties": [
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2597,70 +2312,24 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  }
+                  {"id": "custom.minWidth", "value": 120},
+                  {"id": "custom.width", "value": 260}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Worst"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Worst"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -2699,17 +2368,11 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 85
-                  }
+                  {"id": "custom.width", "value": 85}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byRegexp",
-                  "options": "/^\\d+$/"
-                },
+                "matcher": {"id": "byRegexp", "options": "/^\\d+$/"},
                 "properties": [
                   {
                     "id": "custom.cellOptions",
@@ -2718,10 +2381,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "links",
                     "value": [
@@ -2731,10 +2391,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  },
+                  {"id": "custom.minWidth", "value": 80},
                   {
                     "id": "mappings",
                     "value": [
@@ -2786,206 +2443,118 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "0"
-                },
+                "matcher": {"id": "byName", "options": "0"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G0"
-                  }
+                  {"id": "displayName", "value": "G0"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "1"
-                },
+                "matcher": {"id": "byName", "options": "1"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G1"
-                  }
+                  {"id": "displayName", "value": "G1"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "2"
-                },
+                "matcher": {"id": "byName", "options": "2"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G2"
-                  }
+                  {"id": "displayName", "value": "G2"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "3"
-                },
+                "matcher": {"id": "byName", "options": "3"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G3"
-                  }
+                  {"id": "displayName", "value": "G3"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "4"
-                },
+                "matcher": {"id": "byName", "options": "4"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G4"
-                  }
+                  {"id": "displayName", "value": "G4"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "5"
-                },
+                "matcher": {"id": "byName", "options": "5"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G5"
-                  }
+                  {"id": "displayName", "value": "G5"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "6"
-                },
+                "matcher": {"id": "byName", "options": "6"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G6"
-                  }
+                  {"id": "displayName", "value": "G6"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "7"
-                },
+                "matcher": {"id": "byName", "options": "7"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G7"
-                  }
+                  {"id": "displayName", "value": "G7"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "8"
-                },
+                "matcher": {"id": "byName", "options": "8"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G8"
-                  }
+                  {"id": "displayName", "value": "G8"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "9"
-                },
+                "matcher": {"id": "byName", "options": "9"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G9"
-                  }
+                  {"id": "displayName", "value": "G9"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "10"
-                },
+                "matcher": {"id": "byName", "options": "10"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G10"
-                  }
+                  {"id": "displayName", "value": "G10"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "11"
-                },
+                "matcher": {"id": "byName", "options": "11"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G11"
-                  }
+                  {"id": "displayName", "value": "G11"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "12"
-                },
+                "matcher": {"id": "byName", "options": "12"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G12"
-                  }
+                  {"id": "displayName", "value": "G12"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "13"
-                },
+                "matcher": {"id": "byName", "options": "13"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G13"
-                  }
+                  {"id": "displayName", "value": "G13"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "14"
-                },
+                "matcher": {"id": "byName", "options": "14"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G14"
-                  }
+                  {"id": "displayName", "value": "G14"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "15"
-                },
+                "matcher": {"id": "byName", "options": "15"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G15"
-                  }
+                  {"id": "displayName", "value": "G15"}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cluster"},
+                "properties": [
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               }
             ]
           },
           "gridPos": {
-            "h": 21,
-            "w": 18,
+            "h": 22,
+            "w": 24,
             "x": 0,
-            "y": 39
+            "y": 41
           },
-          "id": 14,
+          "id": 15,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -3011,7 +2580,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((((max by(cluster, node) ((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(model) group by(cluster, node, model) (topk by(cluster, node) (1, (gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"row\")",
+              "expr": "label_join((((max by(cluster, node) ((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(model) group by(cluster, node, model) (topk by(cluster, node) (1, (gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3032,10 +2601,7 @@ data:
           "title": "Health by node and card",
           "transformations": [
             {
-              "filter": {
-                "id": "byRefId",
-                "options": "B"
-              },
+              "filter": {"id": "byRefId", "options": "B"},
               "id": "groupingToMatrix",
               "options": {
                 "columnField": "gpu",
@@ -3064,8 +2630,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "node",
-                    "cluster",
                     "model",
                     "Value #A",
                     "0",
@@ -3083,7 +2649,8 @@ data:
                     "12",
                     "13",
                     "14",
-                    "15"
+                    "15",
+                    "cluster"
                   ]
                 }
               }
@@ -3109,166 +2676,10 @@ data:
                   "8": 12,
                   "9": 13,
                   "Value #A": 3,
-                  "cluster": 1,
+                  "cluster": 20,
                   "model": 2,
-                  "node": 0
-                }
-              }
-            }
-          ],
-          "transparent": false,
-          "type": "table"
-        },
-        {
-          "datasource": {
-            "type": "prometheus",
-            "uid": "${datasource}"
-          },
-          "description": "GPU nodes that are not Ready, send no telemetry, or no longer show a card that they should have. Under a project or pool filter, only the nodes on which those hold something.\n\nSource: `gputally_holding_gpus`, `gputally_node_missing_gpus`, `gputally_node_ready`, `gputally_node_telemetry_up`.",
-          "fieldConfig": {
-            "defaults": {
-              "custom": {
-                "align": "auto",
-                "inspect": false
-              },
-              "noValue": "Every node is Ready, sends telemetry and has all its cards"
-            },
-            "overrides": [
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "links",
-                    "value": [
-                      {
-                        "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
-                      }
-                    ]
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "trouble"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Trouble"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  }
-                ]
-              }
-            ]
-          },
-          "gridPos": {
-            "h": 21,
-            "w": 6,
-            "x": 18,
-            "y": 39
-          },
-          "id": 15,
-          "maxDataPoints": 1000,
-          "options": {
-            "cellHeight": "sm",
-            "footer": {
-              "countRows": false,
-              "reducer": null,
-              "show": false
-            },
-            "frameIndex": 0,
-            "showHeader": true,
-            "showTypeIcons": false,
-            "sortBy": [
-              {
-                "desc": false,
-                "displayName": "Trouble"
-              },
-              {
-                "desc": false,
-                "displayName": "Node"
-              }
-            ]
-          },
-          "repeatDirection": "h",
-          "targets": [
-            {
-              "datasource": {
-                "type": "prometheus",
-                "uid": "${datasource}"
-              },
-              "expr": "((((label_replace(group by(cluster, node) (((gputally_node_ready{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) == 0)), \"trouble\", \"Not Ready\", \"\", \"\") or label_replace(group by(cluster, node) (((gputally_node_telemetry_up{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) == 0)), \"trouble\", \"No telemetry\", \"\", \"\")) or label_replace(label_join(count_values without() (\"cards\", (max by(cluster, node) ((gputally_node_missing_gpus{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) > 0)), \"trouble\", \"\\x1f\", \"cards\"), \"trouble\", \"Cards missing: ${1}\", \"trouble\", \"(?s)(.*)\")) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\"))",
-              "format": "table",
-              "instant": true,
-              "range": false,
-              "refId": "A"
-            }
-          ],
-          "title": "Nodes in trouble",
-          "transformations": [
-            {
-              "id": "filterFieldsByName",
-              "options": {
-                "include": {
-                  "names": [
-                    "node",
-                    "cluster",
-                    "trouble"
-                  ]
-                }
-              }
-            },
-            {
-              "id": "organize",
-              "options": {
-                "indexByName": {
-                  "cluster": 1,
-                  "node": 0,
-                  "trouble": 2
+                  "node": 1,
+                  "notice": 0
                 }
               }
             }
@@ -3368,9 +2779,17 @@ data:
             "regex": "/=\"(.*)\"\\}/",
             "skipUrlSync": false,
             "sort": 7,
+            "staticOptions": [
+              {
+                "text": "No GPU pool",
+                "value": ""
+              }
+            ],
+            "staticOptionsOrder": "after",
             "type": "query"
           },
           {
+            "allValue": "-",
             "allowCustomValue": true,
             "auto": false,
             "auto_count": 30,

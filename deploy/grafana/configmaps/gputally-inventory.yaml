@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_node_ready`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -47,10 +47,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -62,10 +59,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -77,10 +71,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -92,10 +83,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -107,10 +95,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "F"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "F"},
                 "properties": [
                   {
                     "id": "color",
@@ -122,10 +107,19 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "G"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "G"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "H"},
                 "properties": [
                   {
                     "id": "color",
@@ -237,11 +231,22 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
+              "expr": "group by(cluster) (((gputally_node_ready{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) unless on(cluster) (gputally_gpu_info{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "instant": true,
+              "legendFormat": "Per-card metrics are off {{cluster}}",
+              "range": false,
+              "refId": "G"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
               "expr": "group((gputally_demo_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))",
               "instant": true,
               "legendFormat": "Demo: this data is made up",
               "range": false,
-              "refId": "G"
+              "refId": "H"
             }
           ],
           "title": "Data",
@@ -264,19 +269,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cluster_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -289,27 +293,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "GPUs"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "none"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "GPUs"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "none"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -327,23 +316,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Units"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Units"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -361,27 +338,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Allocated"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Allocated"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -404,14 +366,8 @@ data:
                       "valueDisplayMode": "text"
                     }
                   },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
-                  {
-                    "id": "max",
-                    "value": 1
-                  },
+                  {"id": "min", "value": 0},
+                  {"id": "max", "value": 1},
                   {
                     "id": "color",
                     "value": {
@@ -419,34 +375,16 @@ data:
                       "mode": "fixed"
                     }
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 220
-                  }
+                  {"id": "custom.width", "value": 220}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Utilization"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Utilization"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -469,14 +407,8 @@ data:
                       "valueDisplayMode": "text"
                     }
                   },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
-                  {
-                    "id": "max",
-                    "value": 1
-                  },
+                  {"id": "min", "value": 0},
+                  {"id": "max", "value": 1},
                   {
                     "id": "color",
                     "value": {
@@ -484,30 +416,15 @@ data:
                       "mode": "fixed"
                     }
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 220
-                  }
+                  {"id": "custom.width", "value": 220}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Free units"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Free units"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -525,23 +442,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #F"
-                },
+                "matcher": {"id": "byName", "options": "Value #F"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Waiting workloads"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Waiting workloads"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -559,27 +464,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #G"
-                },
+                "matcher": {"id": "byName", "options": "Value #G"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Idle $/h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "Idle $/h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -597,19 +487,10 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -646,7 +527,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(sum by(cluster) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"cluster_text\", \"\", \"cluster\"), \"cluster_text\", \"This cluster\", \"cluster\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"cluster_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"row\")",
+              "expr": "label_join((label_replace(label_join(sum by(cluster) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"cluster_text\", \"\", \"cluster\"), \"cluster_text\", \"This cluster\", \"cluster\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -733,6 +614,7 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "cluster_text",
                     "Value #A",
                     "Value #B",
@@ -750,15 +632,16 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "Value #A": 1,
-                  "Value #B": 2,
-                  "Value #C": 3,
-                  "Value #D": 4,
-                  "Value #E": 5,
-                  "Value #F": 6,
-                  "Value #G": 7,
-                  "cluster": 8,
-                  "cluster_text": 0
+                  "Value #A": 2,
+                  "Value #B": 3,
+                  "Value #C": 4,
+                  "Value #D": 5,
+                  "Value #E": 6,
+                  "Value #F": 7,
+                  "Value #G": 8,
+                  "cluster": 9,
+                  "cluster_text": 1,
+                  "notice": 0
                 }
               }
             }
@@ -782,19 +665,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "node"},
+                "properties": [
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -804,66 +686,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  }
+                  {"id": "custom.minWidth", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "mode"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mode"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Mode"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Mode"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -889,26 +727,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "state"
-                },
+                "matcher": {"id": "byName", "options": "state"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "State"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "State"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -916,10 +742,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -957,30 +780,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value"
-                },
+                "matcher": {"id": "byName", "options": "Value"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Units"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Units"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -995,16 +803,21 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 75
-                  },
+                  {"id": "custom.width", "value": 75},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
                       "sum"
                     ]
                   }
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cluster"},
+                "properties": [
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               }
             ]
@@ -1049,7 +862,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "((sum by(cluster, node, model, mode, state) ((gputally_node_units{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`, state=~`${state:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\"))",
+              "expr": "((sum by(cluster, node, model, mode, state) ((gputally_node_units{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`, state=~`${state:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1063,12 +876,13 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "node",
-                    "cluster",
                     "model",
                     "mode",
                     "state",
-                    "Value"
+                    "Value",
+                    "cluster"
                   ]
                 }
               }
@@ -1078,10 +892,11 @@ data:
               "options": {
                 "indexByName": {
                   "Value": 5,
-                  "cluster": 1,
+                  "cluster": 6,
                   "mode": 3,
                   "model": 2,
-                  "node": 0,
+                  "node": 1,
+                  "notice": 0,
                   "state": 4
                 }
               }
@@ -1102,23 +917,22 @@ data:
                 "align": "auto",
                 "inspect": false
               },
-              "noValue": "No held unit or MIG instance matches the filters"
+              "noValue": "No held unit or MIG instance matches the filters, or per-card metrics are off"
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "node"},
+                "properties": [
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1128,50 +942,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 135
-                  }
+                  {"id": "custom.minWidth", "value": 120},
+                  {"id": "custom.width", "value": 135}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "gpu_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Card"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Card"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1195,26 +974,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 60
-                  }
+                  {"id": "custom.width", "value": 60}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mode"
-                },
+                "matcher": {"id": "byName", "options": "mode"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Mode"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Mode"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1240,46 +1007,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "profile"
-                },
+                "matcher": {"id": "byName", "options": "profile"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Profile"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 85
-                  }
+                  {"id": "displayName", "value": "Profile"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 85}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "state"
-                },
+                "matcher": {"id": "byName", "options": "state"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "State"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "State"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -1287,10 +1030,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -1328,26 +1068,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload_text"
-                },
+                "matcher": {"id": "byName", "options": "workload_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Holder"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Holder"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1357,30 +1085,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 150
-                  }
+                  {"id": "custom.minWidth", "value": 150}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value"
-                },
+                "matcher": {"id": "byName", "options": "Value"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "GPUs"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "none"
-                  },
+                  {"id": "displayName", "value": "GPUs"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "none"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1395,14 +1108,8 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 85
-                  },
+                  {"id": "decimals", "value": 2},
+                  {"id": "custom.width", "value": 85},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -1412,131 +1119,67 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu"
-                },
+                "matcher": {"id": "byName", "options": "pool"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "holder_pod"
-                },
+                "matcher": {"id": "byName", "options": "gpu"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mig_instance"
-                },
+                "matcher": {"id": "byName", "options": "holder_pod"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "mig_instance"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -1581,7 +1224,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(label_replace(label_join(label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`, state=~`${state:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\"), \"workload_text\", \"\", \"workload\"), \"workload_text\", \"None\", \"workload\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\"))",
+              "expr": "(label_replace(label_join(label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`, state=~`${state:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\"), \"workload_text\", \"\", \"workload\"), \"workload_text\", \"None\", \"workload\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1595,14 +1238,15 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "node",
-                    "cluster",
                     "gpu_text",
                     "mode",
                     "profile",
                     "state",
                     "workload_text",
                     "Value",
+                    "cluster",
                     "namespace",
                     "kind",
                     "workload",
@@ -1620,20 +1264,21 @@ data:
               "options": {
                 "indexByName": {
                   "Value": 7,
-                  "cluster": 1,
-                  "gpu": 13,
+                  "cluster": 8,
+                  "gpu": 14,
                   "gpu_text": 2,
-                  "holder_pod": 14,
-                  "kind": 9,
-                  "mig_instance": 15,
+                  "holder_pod": 15,
+                  "kind": 10,
+                  "mig_instance": 16,
                   "mode": 3,
-                  "namespace": 8,
-                  "node": 0,
-                  "pool": 12,
+                  "namespace": 9,
+                  "node": 1,
+                  "notice": 0,
+                  "pool": 13,
                   "profile": 4,
-                  "project": 11,
+                  "project": 12,
                   "state": 5,
-                  "workload": 10,
+                  "workload": 11,
                   "workload_text": 6
                 }
               }
@@ -1654,23 +1299,22 @@ data:
                 "align": "auto",
                 "inspect": false
               },
-              "noValue": "No card matches the filters"
+              "noValue": "No card matches the filters, or per-card metrics are off"
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "node"},
+                "properties": [
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1680,14 +1324,8 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 135
-                  },
+                  {"id": "custom.minWidth", "value": 120},
+                  {"id": "custom.width", "value": 135},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -1697,39 +1335,10 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "gpu_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Card"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Card"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1753,46 +1362,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 60
-                  }
+                  {"id": "custom.width", "value": 60}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mode"
-                },
+                "matcher": {"id": "byName", "options": "mode"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Mode"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Mode"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1818,26 +1403,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "domain"
-                },
+                "matcher": {"id": "byName", "options": "domain"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Domain"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Domain"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1852,74 +1425,35 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 85
-                  }
+                  {"id": "custom.width", "value": 85}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload_text"
-                },
+                "matcher": {"id": "byName", "options": "workload_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Who runs on it"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Who runs on it"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1929,34 +1463,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  }
+                  {"id": "custom.minWidth", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Activity"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Activity"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -1985,34 +1501,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Memory"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "bytes"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Memory"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "bytes"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2027,30 +1525,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Health"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Health"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -2058,10 +1541,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -2117,46 +1597,30 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "uuid"
-                },
+                "matcher": {"id": "byName", "options": "uuid"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "UUID"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 370
-                  }
+                  {"id": "displayName", "value": "UUID"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 370}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "gpu"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -2201,7 +1665,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join(((label_replace((label_replace(label_join(((group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node, gpu) (label_replace(((((group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, node, gpu) (group by(cluster, node, gpu) ((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(state) ((group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) (count by(cluster, node) (group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 1)) unless on(cluster, node) (gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu, state) ((gputally_gpu_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"matches\", \"yes\", \"state\", `${state:regex}`) and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") and on(cluster, node) (group by(cluster, node, domain) ((gputally_node_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node, domain) label_join(group by(cluster, node, domain) ((gputally_node_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"domain\", \"\", \"node\"))), \"domain\", \"None\", \"\", \"\") or on(cluster, node) label_replace(label_join(((group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node, gpu) (label_replace(((((group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, node, gpu) (group by(cluster, node, gpu) ((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(state) ((group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) (count by(cluster, node) (group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 1)) unless on(cluster, node) (gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu, state) ((gputally_gpu_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"matches\", \"yes\", \"state\", `${state:regex}`) and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\")) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\")",
+              "expr": "label_join(((label_replace((label_replace(label_join(((group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node, gpu) (label_replace(((((group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, node, gpu) (group by(cluster, node, gpu) ((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(state) ((group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) (count by(cluster, node) (group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 1)) unless on(cluster, node) (gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu, state) ((gputally_gpu_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"matches\", \"yes\", \"state\", `${state:regex}`) and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") and on(cluster, node) (group by(cluster, node, domain) ((gputally_node_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node, domain) label_join(group by(cluster, node, domain) ((gputally_node_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"domain\", \"\", \"node\"))), \"domain\", \"None\", \"\", \"\") or on(cluster, node) label_replace(label_join(((group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node, gpu) (label_replace(((((group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, node, gpu) (group by(cluster, node, gpu) ((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(state) ((group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) (count by(cluster, node) (group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 1)) unless on(cluster, node) (gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu, state) ((gputally_gpu_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"matches\", \"yes\", \"state\", `${state:regex}`) and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\")) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2266,8 +1730,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "node",
-                    "cluster",
                     "gpu_text",
                     "model",
                     "mode",
@@ -2280,6 +1744,7 @@ data:
                     "Value #D",
                     "Value #E",
                     "uuid",
+                    "cluster",
                     "gpu"
                   ]
                 }
@@ -2292,15 +1757,16 @@ data:
                   "Value #C": 10,
                   "Value #D": 11,
                   "Value #E": 12,
-                  "cluster": 1,
+                  "cluster": 14,
                   "domain": 5,
-                  "gpu": 14,
+                  "gpu": 15,
                   "gpu_text": 2,
                   "kind": 7,
                   "mode": 4,
                   "model": 3,
                   "namespace": 6,
-                  "node": 0,
+                  "node": 1,
+                  "notice": 0,
                   "uuid": 13,
                   "workload": 8,
                   "workload_text": 9
@@ -2403,6 +1869,13 @@ data:
             "regex": "/=\"(.*)\"\\}/",
             "skipUrlSync": false,
             "sort": 7,
+            "staticOptions": [
+              {
+                "text": "No GPU pool",
+                "value": ""
+              }
+            ],
+            "staticOptionsOrder": "after",
             "type": "query"
           },
           {

@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_node_ready`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -47,10 +47,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -62,10 +59,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -77,10 +71,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -92,10 +83,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -107,10 +95,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "F"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "F"},
                 "properties": [
                   {
                     "id": "color",
@@ -122,10 +107,19 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "G"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "G"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "H"},
                 "properties": [
                   {
                     "id": "color",
@@ -237,11 +231,22 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
+              "expr": "group by(cluster) (((gputally_node_ready{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) unless on(cluster) (gputally_gpu_info{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "instant": true,
+              "legendFormat": "Per-card metrics are off {{cluster}}",
+              "range": false,
+              "refId": "G"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
               "expr": "group((gputally_demo_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))",
               "instant": true,
               "legendFormat": "Demo: this data is made up",
               "range": false,
-              "refId": "G"
+              "refId": "H"
             }
           ],
           "title": "Data",
@@ -273,10 +278,23 @@ data:
                 "fixedColor": "transparent",
                 "mode": "fixed"
               },
-              "noValue": "Kueue is not scraped",
+              "noValue": "No data from gputally",
               "unit": "locale"
             },
-            "overrides": []
+            "overrides": [
+              {
+                "matcher": {"id": "byFrameRefID", "options": "B"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#D1243A",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
           },
           "gridPos": {
             "h": 2,
@@ -316,6 +334,17 @@ data:
               "legendFormat": "{{cluster}} Kueue {{git_version}}",
               "range": false,
               "refId": "A"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "absent(group by(cluster, git_version) (kueue_build_info{cluster=~`${cluster:regex}`}))",
+              "instant": true,
+              "legendFormat": "No data from Kueue",
+              "range": false,
+              "refId": "B"
             }
           ],
           "title": "Version",
@@ -344,10 +373,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -419,10 +445,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -434,10 +457,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -449,10 +469,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -464,10 +481,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -568,19 +582,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "ClusterQueue"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "displayName", "value": "ClusterQueue"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -593,39 +606,10 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "status"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "status"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Status"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Status"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -633,10 +617,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -668,23 +649,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Nominal quota"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Nominal quota"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -702,23 +671,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Borrowing limit"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Borrowing limit"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -744,23 +701,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Lending limit"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Lending limit"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -786,23 +731,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Reserved"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Reserved"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -820,23 +753,11 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #F"
-                },
+                "matcher": {"id": "byName", "options": "Value #F"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Used"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Used"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -854,19 +775,18 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster_queue"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cluster_queue"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -983,14 +903,15 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "pool",
-                    "cluster",
                     "status",
                     "Value #B",
                     "Value #C",
                     "Value #D",
                     "Value #E",
                     "Value #F",
+                    "cluster",
                     "cluster_queue"
                   ]
                 }
@@ -1005,9 +926,10 @@ data:
                   "Value #D": 5,
                   "Value #E": 6,
                   "Value #F": 7,
-                  "cluster": 1,
-                  "cluster_queue": 8,
-                  "pool": 0,
+                  "cluster": 8,
+                  "cluster_queue": 9,
+                  "notice": 0,
+                  "pool": 1,
                   "status": 2
                 }
               }
@@ -1038,10 +960,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1113,10 +1032,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1188,10 +1104,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1263,10 +1176,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1338,10 +1248,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1413,10 +1320,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1488,10 +1392,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1563,10 +1464,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1638,10 +1536,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1713,10 +1608,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1788,10 +1680,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1863,10 +1752,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1938,10 +1824,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2013,10 +1896,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2088,10 +1968,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -2103,10 +1980,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -2118,10 +1992,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -2133,10 +2004,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2230,10 +2098,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -2245,10 +2110,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -2260,10 +2122,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -2275,10 +2134,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2372,10 +2228,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -2387,10 +2240,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -2402,10 +2252,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -2417,10 +2264,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2514,10 +2358,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -2529,10 +2370,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -2544,10 +2382,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -2559,10 +2394,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2650,19 +2482,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "workload"},
+                "properties": [
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2672,62 +2503,21 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  }
+                  {"id": "custom.minWidth", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
-                "properties": [
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2737,58 +2527,25 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  },
-                  {
-                    "id": "displayName",
-                    "value": "ClusterQueue"
-                  }
+                  {"id": "custom.width", "value": 120},
+                  {"id": "displayName", "value": "ClusterQueue"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "priority_text"
-                },
+                "matcher": {"id": "byName", "options": "priority_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Priority"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  }
+                  {"id": "displayName", "value": "Priority"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "GPUs"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "none"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "GPUs"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "none"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2803,10 +2560,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  },
+                  {"id": "custom.width", "value": 80},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2816,51 +2570,32 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -2897,7 +2632,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join((sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, scheduler=\"kueue\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_join((sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, scheduler=\"kueue\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2929,12 +2664,13 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "workload",
-                    "cluster",
                     "namespace",
                     "pool_text",
                     "priority_text",
                     "Value #A",
+                    "cluster",
                     "kind",
                     "project",
                     "pool"
@@ -2947,14 +2683,15 @@ data:
               "options": {
                 "indexByName": {
                   "Value #A": 5,
-                  "cluster": 1,
-                  "kind": 6,
+                  "cluster": 6,
+                  "kind": 7,
                   "namespace": 2,
-                  "pool": 8,
+                  "notice": 0,
+                  "pool": 9,
                   "pool_text": 3,
                   "priority_text": 4,
-                  "project": 7,
-                  "workload": 0
+                  "project": 8,
+                  "workload": 1
                 }
               }
             }
@@ -2997,10 +2734,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -3072,10 +2806,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -3147,10 +2878,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -3233,10 +2961,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -3321,10 +3046,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -3336,10 +3058,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -3351,10 +3070,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -3366,10 +3082,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -3463,10 +3176,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -3478,10 +3188,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -3493,10 +3200,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -3508,10 +3212,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -3605,10 +3306,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -3620,10 +3318,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -3635,10 +3330,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -3650,10 +3342,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",

@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_node_ready`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -47,10 +47,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -62,10 +59,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -77,10 +71,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -92,10 +83,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -107,10 +95,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "F"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "F"},
                 "properties": [
                   {
                     "id": "color",
@@ -122,10 +107,19 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "G"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "G"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "H"},
                 "properties": [
                   {
                     "id": "color",
@@ -237,11 +231,22 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
+              "expr": "group by(cluster) (((gputally_node_ready{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) unless on(cluster) (gputally_gpu_info{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "instant": true,
+              "legendFormat": "Per-card metrics are off {{cluster}}",
+              "range": false,
+              "refId": "G"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
               "expr": "group((gputally_demo_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))",
               "instant": true,
               "legendFormat": "Demo: this data is made up",
               "range": false,
-              "refId": "G"
+              "refId": "H"
             }
           ],
           "title": "Data",
@@ -264,19 +269,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -286,46 +290,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  }
+                  {"id": "custom.minWidth", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "mode"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mode"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Mode"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Mode"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -351,26 +323,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "state"
-                },
+                "matcher": {"id": "byName", "options": "state"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "State"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "State"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -378,10 +338,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -418,70 +375,31 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "parent"
-                },
+                "matcher": {"id": "byName", "options": "parent"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Parent"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "displayName", "value": "Parent"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "resource"
-                },
+                "matcher": {"id": "byName", "options": "resource"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Resource"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 190
-                  }
+                  {"id": "displayName", "value": "Resource"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 190}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Used"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Used"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -496,30 +414,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 70
-                  }
+                  {"id": "custom.width", "value": 70}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Reserved"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Reserved"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -534,30 +437,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Deserved"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Deserved"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -572,30 +460,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Ceiling"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Ceiling"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -610,34 +483,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 75
-                  }
+                  {"id": "custom.width", "value": 75}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #F"
-                },
+                "matcher": {"id": "byName", "options": "Value #F"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Quota used"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Quota used"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -660,14 +515,8 @@ data:
                       "valueDisplayMode": "text"
                     }
                   },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
-                  {
-                    "id": "max",
-                    "value": 1
-                  },
+                  {"id": "min", "value": 0},
+                  {"id": "max", "value": 1},
                   {
                     "id": "color",
                     "value": {
@@ -675,30 +524,15 @@ data:
                       "mode": "fixed"
                     }
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 150
-                  }
+                  {"id": "custom.width", "value": 150}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #G"
-                },
+                "matcher": {"id": "byName", "options": "Value #G"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Waiting"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Waiting"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -713,34 +547,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #H"
-                },
+                "matcher": {"id": "byName", "options": "Value #H"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Oldest wait"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "s"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Oldest wait"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "s"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -755,26 +571,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -815,7 +627,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -913,8 +725,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "pool_text",
-                    "cluster",
                     "mode",
                     "state",
                     "parent",
@@ -926,6 +738,7 @@ data:
                     "Value #F",
                     "Value #G",
                     "Value #H",
+                    "cluster",
                     "pool"
                   ]
                 }
@@ -942,11 +755,12 @@ data:
                   "Value #F": 10,
                   "Value #G": 11,
                   "Value #H": 12,
-                  "cluster": 1,
+                  "cluster": 13,
                   "mode": 2,
+                  "notice": 0,
                   "parent": 4,
-                  "pool": 13,
-                  "pool_text": 0,
+                  "pool": 14,
+                  "pool_text": 1,
                   "resource": 5,
                   "state": 3
                 }
@@ -985,19 +799,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1007,30 +820,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Place"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:#"
-                  },
+                  {"id": "displayName", "value": "Place"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:#"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1053,26 +851,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 70
-                  }
+                  {"id": "custom.width", "value": 70}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1082,110 +868,39 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 150
-                  }
+                  {"id": "custom.minWidth", "value": 160},
+                  {"id": "custom.width", "value": 150}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Kind"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "priority_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Kind"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "displayName", "value": "Priority"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "priority_text"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Priority"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "units_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "units_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Needs"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Needs"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1227,34 +942,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Age"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "s"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Age"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "s"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -1269,26 +966,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cause"
-                },
+                "matcher": {"id": "byName", "options": "cause"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cause"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Cause"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1338,102 +1023,50 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "advice"
-                  }
+                  {"id": "custom.width", "value": 140},
+                  {"id": "custom.tooltip.field", "value": "advice"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "advice"
-                },
+                "matcher": {"id": "byName", "options": "advice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "What to do"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 240
-                  },
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  }
+                  {"id": "displayName", "value": "What to do"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true},
+                  {"id": "custom.minWidth", "value": 240},
+                  {"id": "custom.hideFrom.viz", "value": true}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "explain_command"
-                },
+                "matcher": {"id": "byName", "options": "explain_command"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Explain"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.inspect",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 300
-                  }
+                  {"id": "displayName", "value": "Explain"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true},
+                  {"id": "custom.inspect", "value": true},
+                  {"id": "custom.minWidth", "value": 300}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -1474,7 +1107,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\"), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\"), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1539,10 +1172,10 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "pool_text",
                     "Value #B",
                     "workload",
-                    "cluster",
                     "kind",
                     "priority_text",
                     "namespace",
@@ -1551,6 +1184,7 @@ data:
                     "cause",
                     "advice",
                     "explain_command",
+                    "cluster",
                     "project",
                     "pool"
                   ]
@@ -1562,19 +1196,20 @@ data:
               "options": {
                 "indexByName": {
                   "Value #A": 8,
-                  "Value #B": 1,
+                  "Value #B": 2,
                   "advice": 10,
                   "cause": 9,
-                  "cluster": 3,
+                  "cluster": 12,
                   "explain_command": 11,
                   "kind": 4,
                   "namespace": 6,
-                  "pool": 13,
-                  "pool_text": 0,
+                  "notice": 0,
+                  "pool": 14,
+                  "pool_text": 1,
                   "priority_text": 5,
-                  "project": 12,
+                  "project": 13,
                   "units_text": 7,
-                  "workload": 2
+                  "workload": 3
                 }
               }
             }
@@ -1598,19 +1233,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cause"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cause"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cause"},
+                "properties": [
+                  {"id": "displayName", "value": "Cause"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1660,30 +1294,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 170
-                  }
+                  {"id": "custom.width", "value": 170}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workloads"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Workloads"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1698,34 +1317,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  }
+                  {"id": "custom.width", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Oldest wait"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "s"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Oldest wait"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "s"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -1740,34 +1341,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  }
+                  {"id": "custom.width", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "advice"
-                },
+                "matcher": {"id": "byName", "options": "advice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "What to do"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 240
-                  }
+                  {"id": "displayName", "value": "What to do"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true},
+                  {"id": "custom.minWidth", "value": 240}
                 ]
               }
             ]
@@ -1804,7 +1387,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(count by(cause) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"cause\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cause\", \"row\")",
+              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(count by(cause) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cause\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1836,6 +1419,7 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "cause",
                     "Value #A",
                     "Value #B",
@@ -1848,10 +1432,11 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "Value #A": 1,
-                  "Value #B": 2,
-                  "advice": 3,
-                  "cause": 0
+                  "Value #A": 2,
+                  "Value #B": 3,
+                  "advice": 4,
+                  "cause": 1,
+                  "notice": 0
                 }
               }
             }
@@ -1875,19 +1460,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1897,26 +1481,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1926,106 +1498,38 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  }
+                  {"id": "custom.minWidth", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Kind"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "priority_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Kind"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  }
+                  {"id": "displayName", "value": "Priority"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "priority_text"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Priority"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "state"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "state"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "State"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "State"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -2033,10 +1537,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -2082,26 +1583,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "units_text"
-                },
+                "matcher": {"id": "byName", "options": "units_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Holds"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Holds"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -2143,54 +1632,24 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pods_text"
-                },
+                "matcher": {"id": "byName", "options": "pods_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pods"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 85
-                  }
+                  {"id": "displayName", "value": "Pods"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 85}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Activity"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Activity"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -2219,34 +1678,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #F"
-                },
+                "matcher": {"id": "byName", "options": "Value #F"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "$/h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "$/h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -2261,42 +1702,29 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -2333,7 +1761,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2409,9 +1837,9 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "pool_text",
                     "workload",
-                    "cluster",
                     "kind",
                     "priority_text",
                     "namespace",
@@ -2420,6 +1848,7 @@ data:
                     "pods_text",
                     "Value #E",
                     "Value #F",
+                    "cluster",
                     "project",
                     "pool"
                   ]
@@ -2432,17 +1861,18 @@ data:
                 "indexByName": {
                   "Value #E": 9,
                   "Value #F": 10,
-                  "cluster": 2,
+                  "cluster": 11,
                   "kind": 3,
                   "namespace": 5,
+                  "notice": 0,
                   "pods_text": 8,
-                  "pool": 12,
-                  "pool_text": 0,
+                  "pool": 13,
+                  "pool_text": 1,
                   "priority_text": 4,
-                  "project": 11,
+                  "project": 12,
                   "state": 6,
                   "units_text": 7,
-                  "workload": 1
+                  "workload": 2
                 }
               }
             }
@@ -2466,19 +1896,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2488,26 +1917,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2517,86 +1934,30 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  }
+                  {"id": "custom.minWidth", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Kind"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Kind"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "state"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "state"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "State"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "State"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -2604,10 +1965,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -2653,49 +2011,36 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
           },
           "gridPos": {
-            "h": 7,
-            "w": 24,
+            "h": 8,
+            "w": 14,
             "x": 0,
             "y": 47
           },
@@ -2729,7 +2074,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"completed|failed|suspended|leftover\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\"))",
+              "expr": "(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"completed|failed|suspended|leftover\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2743,12 +2088,13 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "pool_text",
                     "workload",
-                    "cluster",
                     "kind",
                     "namespace",
                     "state",
+                    "cluster",
                     "project",
                     "pool"
                   ]
@@ -2759,14 +2105,15 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "cluster": 2,
+                  "cluster": 6,
                   "kind": 3,
                   "namespace": 4,
-                  "pool": 7,
-                  "pool_text": 0,
-                  "project": 6,
+                  "notice": 0,
+                  "pool": 8,
+                  "pool_text": 1,
+                  "project": 7,
                   "state": 5,
-                  "workload": 1
+                  "workload": 2
                 }
               }
             }
@@ -2775,17 +2122,139 @@ data:
           "type": "table"
         },
         {
-          "collapsed": false,
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "description": "The waits that ended in the time range with the workload running, each in the first band that holds it. The counts come from rates, so they can be off by one at the ends of the range.\n\nSource: `gputally_wait_duration_seconds_bucket`.",
+          "fieldConfig": {
+            "defaults": {
+              "color": {
+                "fixedColor": "#3274D9",
+                "mode": "fixed"
+              },
+              "min": 0,
+              "noValue": "No data from gputally",
+              "unit": "locale"
+            },
+            "overrides": []
+          },
           "gridPos": {
-            "h": 1,
-            "w": 24,
-            "x": 0,
-            "y": 54
+            "h": 8,
+            "w": 10,
+            "x": 14,
+            "y": 47
           },
           "id": 8,
-          "panels": [],
-          "title": "Waits",
-          "type": "row"
+          "maxDataPoints": 1000,
+          "options": {
+            "displayMode": "basic",
+            "legend": {
+              "calcs": [],
+              "displayMode": "list",
+              "placement": "bottom",
+              "showLegend": false
+            },
+            "maxVizHeight": 300,
+            "minVizHeight": 16,
+            "minVizWidth": 8,
+            "namePlacement": "left",
+            "orientation": "horizontal",
+            "reduceOptions": {
+              "calcs": [
+                "last"
+              ]
+            },
+            "showUnfilled": true,
+            "sizing": "auto",
+            "text": {
+              "valueSize": 16
+            },
+            "valueMode": "text"
+          },
+          "repeatDirection": "h",
+          "targets": [
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"60|60\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))))",
+              "instant": true,
+              "legendFormat": "Up to 1 min",
+              "range": false,
+              "refId": "A"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"300|300\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"60|60\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
+              "instant": true,
+              "legendFormat": "Up to 5 min",
+              "range": false,
+              "refId": "B"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"900|900\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"300|300\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
+              "instant": true,
+              "legendFormat": "Up to 15 min",
+              "range": false,
+              "refId": "C"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"3600|3600\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"900|900\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
+              "instant": true,
+              "legendFormat": "Up to 1 h",
+              "range": false,
+              "refId": "D"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"14400|14400\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"3600|3600\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
+              "instant": true,
+              "legendFormat": "Up to 4 h",
+              "range": false,
+              "refId": "E"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"86400|86400\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"14400|14400\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
+              "instant": true,
+              "legendFormat": "Up to 24 h",
+              "range": false,
+              "refId": "F"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"\\\\+Inf|\\\\+Inf\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"86400|86400\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
+              "instant": true,
+              "legendFormat": "Over 24 h",
+              "range": false,
+              "refId": "G"
+            }
+          ],
+          "title": "Finished waits by length",
+          "transparent": false,
+          "type": "bargauge"
         },
         {
           "datasource": {
@@ -2815,10 +2284,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2833,7 +2299,7 @@ data:
           },
           "gridPos": {
             "h": 8,
-            "w": 15,
+            "w": 24,
             "x": 0,
             "y": 55
           },
@@ -2867,142 +2333,6 @@ data:
           "title": "Waiting workloads by cause",
           "transparent": false,
           "type": "timeseries"
-        },
-        {
-          "datasource": {
-            "type": "prometheus",
-            "uid": "${datasource}"
-          },
-          "description": "The waits that ended in the time range with the workload running, each in the first band that holds it. The counts come from rates, so they can be off by one at the ends of the range.\n\nSource: `gputally_wait_duration_seconds_bucket`.",
-          "fieldConfig": {
-            "defaults": {
-              "color": {
-                "fixedColor": "#3274D9",
-                "mode": "fixed"
-              },
-              "min": 0,
-              "noValue": "No data from gputally",
-              "unit": "locale"
-            },
-            "overrides": []
-          },
-          "gridPos": {
-            "h": 8,
-            "w": 9,
-            "x": 15,
-            "y": 55
-          },
-          "id": 10,
-          "maxDataPoints": 1000,
-          "options": {
-            "displayMode": "basic",
-            "legend": {
-              "calcs": [],
-              "displayMode": "list",
-              "placement": "bottom",
-              "showLegend": false
-            },
-            "maxVizHeight": 300,
-            "minVizHeight": 16,
-            "minVizWidth": 8,
-            "namePlacement": "left",
-            "orientation": "horizontal",
-            "reduceOptions": {
-              "calcs": [
-                "last"
-              ]
-            },
-            "showUnfilled": true,
-            "sizing": "auto",
-            "text": {
-              "titleSize": 13,
-              "valueSize": 14
-            },
-            "valueMode": "text"
-          },
-          "repeatDirection": "h",
-          "targets": [
-            {
-              "datasource": {
-                "type": "prometheus",
-                "uid": "${datasource}"
-              },
-              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"60|60\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))))",
-              "instant": true,
-              "legendFormat": "≤ 1 min",
-              "range": false,
-              "refId": "A"
-            },
-            {
-              "datasource": {
-                "type": "prometheus",
-                "uid": "${datasource}"
-              },
-              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"300|300\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"60|60\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
-              "instant": true,
-              "legendFormat": "≤ 5 min",
-              "range": false,
-              "refId": "B"
-            },
-            {
-              "datasource": {
-                "type": "prometheus",
-                "uid": "${datasource}"
-              },
-              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"900|900\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"300|300\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
-              "instant": true,
-              "legendFormat": "≤ 15 min",
-              "range": false,
-              "refId": "C"
-            },
-            {
-              "datasource": {
-                "type": "prometheus",
-                "uid": "${datasource}"
-              },
-              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"3600|3600\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"900|900\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
-              "instant": true,
-              "legendFormat": "≤ 1 h",
-              "range": false,
-              "refId": "D"
-            },
-            {
-              "datasource": {
-                "type": "prometheus",
-                "uid": "${datasource}"
-              },
-              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"14400|14400\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"3600|3600\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
-              "instant": true,
-              "legendFormat": "≤ 4 h",
-              "range": false,
-              "refId": "E"
-            },
-            {
-              "datasource": {
-                "type": "prometheus",
-                "uid": "${datasource}"
-              },
-              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"86400|86400\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"14400|14400\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
-              "instant": true,
-              "legendFormat": "≤ 24 h",
-              "range": false,
-              "refId": "F"
-            },
-            {
-              "datasource": {
-                "type": "prometheus",
-                "uid": "${datasource}"
-              },
-              "expr": "abs(round(((sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"\\\\+Inf|\\\\+Inf\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) - (sum((sum_over_time(sum((rate(gputally_wait_duration_seconds_bucket{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, le=~\"86400|86400\\\\.0\"}[$__rate_interval]) and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[$__range:$__interval]) * $__interval_ms / 1000)) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))))",
-              "instant": true,
-              "legendFormat": "> 24 h",
-              "range": false,
-              "refId": "G"
-            }
-          ],
-          "title": "Finished waits by length",
-          "transparent": false,
-          "type": "bargauge"
         }
       ],
       "refresh": "15s",
@@ -3096,6 +2426,13 @@ data:
             "regex": "/=\"(.*)\"\\}/",
             "skipUrlSync": false,
             "sort": 7,
+            "staticOptions": [
+              {
+                "text": "No GPU pool",
+                "value": ""
+              }
+            ],
+            "staticOptionsOrder": "after",
             "type": "query"
           }
         ]

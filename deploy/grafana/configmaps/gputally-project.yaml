@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_node_ready`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -47,10 +47,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -62,10 +59,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -77,10 +71,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -92,10 +83,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -107,10 +95,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "F"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "F"},
                 "properties": [
                   {
                     "id": "color",
@@ -122,10 +107,19 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "G"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "G"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "H"},
                 "properties": [
                   {
                     "id": "color",
@@ -237,11 +231,22 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
+              "expr": "group by(cluster) (((gputally_node_ready{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) unless on(cluster) (gputally_gpu_info{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "instant": true,
+              "legendFormat": "Per-card metrics are off {{cluster}}",
+              "range": false,
+              "refId": "G"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
               "expr": "group((gputally_demo_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))",
               "instant": true,
               "legendFormat": "Demo: this data is made up",
               "range": false,
-              "refId": "G"
+              "refId": "H"
             }
           ],
           "title": "Data",
@@ -265,19 +270,10 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -293,14 +289,8 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
-                  {
-                    "id": "max",
-                    "value": 1
-                  },
+                  {"id": "min", "value": 0},
+                  {"id": "max", "value": 1},
                   {
                     "id": "color",
                     "value": {
@@ -344,7 +334,7 @@ data:
             "showPercentChange": false,
             "text": {
               "titleSize": 14,
-              "valueSize": 36
+              "valueSize": 32
             },
             "textMode": "value_and_name",
             "wideLayout": false
@@ -385,19 +375,10 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -413,14 +394,8 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
-                  {
-                    "id": "max",
-                    "value": 1
-                  },
+                  {"id": "min", "value": 0},
+                  {"id": "max", "value": 1},
                   {
                     "id": "color",
                     "value": {
@@ -464,7 +439,7 @@ data:
             "showPercentChange": false,
             "text": {
               "titleSize": 14,
-              "valueSize": 36
+              "valueSize": 32
             },
             "textMode": "value_and_name",
             "wideLayout": false
@@ -505,19 +480,10 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
+                  {"id": "unit", "value": "locale"},
+                  {"id": "min", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -576,7 +542,7 @@ data:
             "showPercentChange": false,
             "text": {
               "titleSize": 14,
-              "valueSize": 36
+              "valueSize": 32
             },
             "textMode": "value_and_name",
             "wideLayout": false
@@ -617,23 +583,11 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
+                  {"id": "min", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -692,7 +646,7 @@ data:
             "showPercentChange": false,
             "text": {
               "titleSize": 14,
-              "valueSize": 36
+              "valueSize": 32
             },
             "textMode": "value_and_name",
             "wideLayout": false
@@ -733,35 +687,17 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  }
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "color",
                     "value": {
@@ -772,19 +708,10 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  }
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2}
                 ]
               }
             ]
@@ -884,10 +811,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -899,10 +823,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -914,10 +835,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -929,10 +847,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -944,10 +859,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -959,10 +871,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1072,19 +981,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1094,46 +1002,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  }
+                  {"id": "custom.minWidth", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "mode"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mode"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Mode"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Mode"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1159,26 +1035,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "state"
-                },
+                "matcher": {"id": "byName", "options": "state"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "State"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "State"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -1186,10 +1050,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -1226,70 +1087,31 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "parent"
-                },
+                "matcher": {"id": "byName", "options": "parent"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Parent"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "displayName", "value": "Parent"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "resource"
-                },
+                "matcher": {"id": "byName", "options": "resource"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Resource"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 190
-                  }
+                  {"id": "displayName", "value": "Resource"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 190}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Used"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Used"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1304,30 +1126,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 70
-                  }
+                  {"id": "custom.width", "value": 70}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Reserved"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Reserved"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1342,30 +1149,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Deserved"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Deserved"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1380,30 +1172,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Ceiling"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Ceiling"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1418,34 +1195,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 75
-                  }
+                  {"id": "custom.width", "value": 75}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #F"
-                },
+                "matcher": {"id": "byName", "options": "Value #F"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Quota used"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Quota used"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -1468,14 +1227,8 @@ data:
                       "valueDisplayMode": "text"
                     }
                   },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
-                  {
-                    "id": "max",
-                    "value": 1
-                  },
+                  {"id": "min", "value": 0},
+                  {"id": "max", "value": 1},
                   {
                     "id": "color",
                     "value": {
@@ -1483,30 +1236,15 @@ data:
                       "mode": "fixed"
                     }
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 150
-                  }
+                  {"id": "custom.width", "value": 150}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #G"
-                },
+                "matcher": {"id": "byName", "options": "Value #G"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Waiting"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Waiting"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1521,34 +1259,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #H"
-                },
+                "matcher": {"id": "byName", "options": "Value #H"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Oldest wait"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "s"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Oldest wait"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "s"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -1563,32 +1283,28 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
           },
           "gridPos": {
-            "h": 6,
+            "h": 5,
             "w": 24,
             "x": 0,
             "y": 12
@@ -1623,7 +1339,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_replace(((((group by(cluster, pool, resource) ((gputally_pool_used_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or group by(cluster, pool, resource) ((gputally_pool_quota_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, pool) group_left(project, scheduler, state, parent) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, pool) group_left(mode) (group by(cluster, pool, mode) (topk by(cluster, pool) (1, sum by(cluster, pool, mode) ((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~\"full|timeslice|mps|mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on(cluster, pool) label_replace(group by(cluster, pool) (group by(cluster, pool, project, scheduler, state, parent) (topk by(cluster, pool) (1, (gputally_pool_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"mode\", \"full\", \"\", \"\"))), \"mode\", \"mig\", \"resource\", \".*/mig-.*\"), \"mode\", \"vgpu\", \"resource\", \".*vgpu.*\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"pool\", \"resource\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1721,8 +1437,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "pool_text",
-                    "cluster",
                     "mode",
                     "state",
                     "parent",
@@ -1734,6 +1450,7 @@ data:
                     "Value #F",
                     "Value #G",
                     "Value #H",
+                    "cluster",
                     "pool"
                   ]
                 }
@@ -1750,11 +1467,12 @@ data:
                   "Value #F": 10,
                   "Value #G": 11,
                   "Value #H": 12,
-                  "cluster": 1,
+                  "cluster": 13,
                   "mode": 2,
+                  "notice": 0,
                   "parent": 4,
-                  "pool": 13,
-                  "pool_text": 0,
+                  "pool": 14,
+                  "pool_text": 1,
                   "resource": 5,
                   "state": 3
                 }
@@ -1780,19 +1498,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1802,30 +1519,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Place"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:#"
-                  },
+                  {"id": "displayName", "value": "Place"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:#"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1848,26 +1550,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 70
-                  }
+                  {"id": "custom.width", "value": 70}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1877,110 +1567,39 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 150
-                  }
+                  {"id": "custom.minWidth", "value": 160},
+                  {"id": "custom.width", "value": 150}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Kind"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "priority_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Kind"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "displayName", "value": "Priority"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "priority_text"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Priority"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "units_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "units_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Needs"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Needs"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -2022,34 +1641,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Age"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "s"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Age"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "s"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2064,26 +1665,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cause"
-                },
+                "matcher": {"id": "byName", "options": "cause"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cause"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Cause"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -2133,102 +1722,50 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "advice"
-                  }
+                  {"id": "custom.width", "value": 140},
+                  {"id": "custom.tooltip.field", "value": "advice"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "advice"
-                },
+                "matcher": {"id": "byName", "options": "advice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "What to do"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 240
-                  },
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  }
+                  {"id": "displayName", "value": "What to do"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true},
+                  {"id": "custom.minWidth", "value": 240},
+                  {"id": "custom.hideFrom.viz", "value": true}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "explain_command"
-                },
+                "matcher": {"id": "byName", "options": "explain_command"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Explain"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.inspect",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 300
-                  }
+                  {"id": "displayName", "value": "Explain"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true},
+                  {"id": "custom.inspect", "value": true},
+                  {"id": "custom.minWidth", "value": 300}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -2237,7 +1774,7 @@ data:
             "h": 7,
             "w": 24,
             "x": 0,
-            "y": 18
+            "y": 17
           },
           "id": 9,
           "maxDataPoints": 1000,
@@ -2269,7 +1806,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\"), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\"), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2334,10 +1871,10 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "pool_text",
                     "Value #B",
                     "workload",
-                    "cluster",
                     "kind",
                     "priority_text",
                     "namespace",
@@ -2346,6 +1883,7 @@ data:
                     "cause",
                     "advice",
                     "explain_command",
+                    "cluster",
                     "project",
                     "pool"
                   ]
@@ -2357,19 +1895,20 @@ data:
               "options": {
                 "indexByName": {
                   "Value #A": 8,
-                  "Value #B": 1,
+                  "Value #B": 2,
                   "advice": 10,
                   "cause": 9,
-                  "cluster": 3,
+                  "cluster": 12,
                   "explain_command": 11,
                   "kind": 4,
                   "namespace": 6,
-                  "pool": 13,
-                  "pool_text": 0,
+                  "notice": 0,
+                  "pool": 14,
+                  "pool_text": 1,
                   "priority_text": 5,
-                  "project": 12,
+                  "project": 13,
                   "units_text": 7,
-                  "workload": 2
+                  "workload": 3
                 }
               }
             }
@@ -2393,19 +1932,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cause"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cause"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cause"},
+                "properties": [
+                  {"id": "displayName", "value": "Cause"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -2455,30 +1993,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 170
-                  }
+                  {"id": "custom.width", "value": 170}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workloads"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Workloads"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -2493,34 +2016,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  }
+                  {"id": "custom.width", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Oldest wait"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "s"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Oldest wait"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "s"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2535,34 +2040,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  }
+                  {"id": "custom.width", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "advice"
-                },
+                "matcher": {"id": "byName", "options": "advice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "What to do"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 240
-                  }
+                  {"id": "displayName", "value": "What to do"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true},
+                  {"id": "custom.minWidth", "value": 240}
                 ]
               }
             ]
@@ -2571,7 +2058,7 @@ data:
             "h": 6,
             "w": 24,
             "x": 0,
-            "y": 25
+            "y": 24
           },
           "id": 10,
           "maxDataPoints": 1000,
@@ -2599,7 +2086,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(count by(cause) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"cause\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cause\", \"row\")",
+              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(count by(cause) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cause\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2631,6 +2118,7 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "cause",
                     "Value #A",
                     "Value #B",
@@ -2643,10 +2131,11 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "Value #A": 1,
-                  "Value #B": 2,
-                  "advice": 3,
-                  "cause": 0
+                  "Value #A": 2,
+                  "Value #B": 3,
+                  "advice": 4,
+                  "cause": 1,
+                  "notice": 0
                 }
               }
             }
@@ -2670,19 +2159,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2692,26 +2180,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2721,106 +2197,38 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  }
+                  {"id": "custom.minWidth", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Kind"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "priority_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Kind"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  }
+                  {"id": "displayName", "value": "Priority"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "priority_text"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Priority"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "state"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "state"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "State"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "State"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -2828,10 +2236,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -2877,26 +2282,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "units_text"
-                },
+                "matcher": {"id": "byName", "options": "units_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Holds"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Holds"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -2938,54 +2331,24 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pods_text"
-                },
+                "matcher": {"id": "byName", "options": "pods_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pods"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 85
-                  }
+                  {"id": "displayName", "value": "Pods"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 85}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Activity"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Activity"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -3014,34 +2377,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #F"
-                },
+                "matcher": {"id": "byName", "options": "Value #F"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "$/h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "$/h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -3056,42 +2401,29 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -3100,7 +2432,7 @@ data:
             "h": 9,
             "w": 24,
             "x": 0,
-            "y": 31
+            "y": 30
           },
           "id": 11,
           "maxDataPoints": 1000,
@@ -3128,7 +2460,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3204,9 +2536,9 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "pool_text",
                     "workload",
-                    "cluster",
                     "kind",
                     "priority_text",
                     "namespace",
@@ -3215,6 +2547,7 @@ data:
                     "pods_text",
                     "Value #E",
                     "Value #F",
+                    "cluster",
                     "project",
                     "pool"
                   ]
@@ -3227,17 +2560,18 @@ data:
                 "indexByName": {
                   "Value #E": 9,
                   "Value #F": 10,
-                  "cluster": 2,
+                  "cluster": 11,
                   "kind": 3,
                   "namespace": 5,
+                  "notice": 0,
                   "pods_text": 8,
-                  "pool": 12,
-                  "pool_text": 0,
+                  "pool": 13,
+                  "pool_text": 1,
                   "priority_text": 4,
-                  "project": 11,
+                  "project": 12,
                   "state": 6,
                   "units_text": 7,
-                  "workload": 1
+                  "workload": 2
                 }
               }
             }
@@ -3261,19 +2595,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool_text"},
+                "properties": [
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -3283,26 +2616,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -3312,86 +2633,30 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  }
+                  {"id": "custom.minWidth", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Kind"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Kind"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "state"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "state"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "State"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "State"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -3399,10 +2664,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -3448,51 +2710,38 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
           },
           "gridPos": {
-            "h": 6,
-            "w": 24,
+            "h": 7,
+            "w": 14,
             "x": 0,
-            "y": 40
+            "y": 39
           },
           "id": 12,
           "maxDataPoints": 1000,
@@ -3524,7 +2773,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"completed|failed|suspended|leftover\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"pool_text\", \"No data from gputally\", \"\", \"\"))",
+              "expr": "(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"completed|failed|suspended|leftover\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3538,12 +2787,13 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "pool_text",
                     "workload",
-                    "cluster",
                     "kind",
                     "namespace",
                     "state",
+                    "cluster",
                     "project",
                     "pool"
                   ]
@@ -3554,20 +2804,99 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "cluster": 2,
+                  "cluster": 6,
                   "kind": 3,
                   "namespace": 4,
-                  "pool": 7,
-                  "pool_text": 0,
-                  "project": 6,
+                  "notice": 0,
+                  "pool": 8,
+                  "pool_text": 1,
+                  "project": 7,
                   "state": 5,
-                  "workload": 1
+                  "workload": 2
                 }
               }
             }
           ],
           "transparent": false,
           "type": "table"
+        },
+        {
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "description": "How many workloads waited at each moment, by the first obstacle that gputally found.\n\nSource: `gputally_workload_waiting_age_seconds`.",
+          "fieldConfig": {
+            "defaults": {
+              "color": {
+                "mode": "palette-classic"
+              },
+              "custom": {
+                "drawStyle": "line",
+                "fillOpacity": 70,
+                "lineInterpolation": "stepAfter",
+                "lineWidth": 1,
+                "showPoints": "never",
+                "stacking": {
+                  "group": "A",
+                  "mode": "normal"
+                }
+              },
+              "min": 0,
+              "noValue": "No data from gputally",
+              "unit": "locale"
+            },
+            "overrides": [
+              {
+                "matcher": {"id": "byName", "options": "None"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              }
+            ]
+          },
+          "gridPos": {
+            "h": 7,
+            "w": 10,
+            "x": 14,
+            "y": 39
+          },
+          "id": 13,
+          "options": {
+            "legend": {
+              "calcs": [],
+              "displayMode": "list",
+              "placement": "bottom",
+              "showLegend": true
+            },
+            "tooltip": {
+              "mode": "multi",
+              "sort": "desc"
+            }
+          },
+          "repeatDirection": "h",
+          "targets": [
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(count by(cause) (max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"cause\", \"Starting\", \"cause\", \"starting\"), \"cause\", \"Gated\", \"cause\", \"gated\"), \"cause\", \"Queue closed\", \"cause\", \"queue_closed\"), \"cause\", \"Too large\", \"cause\", \"too_large\"), \"cause\", \"Constraints\", \"cause\", \"constraints\"), \"cause\", \"Quota\", \"cause\", \"quota\"), \"cause\", \"Gang incomplete\", \"cause\", \"gang_incomplete\"), \"cause\", \"Unavailable nodes\", \"cause\", \"unavailable_nodes\"), \"cause\", \"Host resources\", \"cause\", \"host_resources\"), \"cause\", \"Fragmentation\", \"cause\", \"fragmentation\"), \"cause\", \"Capacity\", \"cause\", \"capacity\"), \"cause\", \"Priority\", \"cause\", \"priority\"), \"cause\", \"Other\", \"cause\", \"other\") or on() label_replace((group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0), \"cause\", \"None\", \"\", \"\"))",
+              "instant": false,
+              "legendFormat": "{{cause}}",
+              "range": true,
+              "refId": "A"
+            }
+          ],
+          "title": "Waiting workloads by cause",
+          "transparent": false,
+          "type": "timeseries"
         }
       ],
       "refresh": "15s",
@@ -3656,6 +2985,13 @@ data:
             "regex": "/=\"(.*)\"\\}/",
             "skipUrlSync": false,
             "sort": 7,
+            "staticOptions": [
+              {
+                "text": "No GPU pool",
+                "value": ""
+              }
+            ],
+            "staticOptionsOrder": "after",
             "type": "query"
           }
         ]

@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_node_ready`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -47,10 +47,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -62,10 +59,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -77,10 +71,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -92,10 +83,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -107,10 +95,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "F"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "F"},
                 "properties": [
                   {
                     "id": "color",
@@ -122,10 +107,19 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "G"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "G"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "H"},
                 "properties": [
                   {
                     "id": "color",
@@ -237,11 +231,22 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
+              "expr": "group by(cluster) (((gputally_node_ready{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) unless on(cluster) (gputally_gpu_info{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "instant": true,
+              "legendFormat": "Per-card metrics are off {{cluster}}",
+              "range": false,
+              "refId": "G"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
               "expr": "group((gputally_demo_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))",
               "instant": true,
               "legendFormat": "Demo: this data is made up",
               "range": false,
-              "refId": "G"
+              "refId": "H"
             }
           ],
           "title": "Data",
@@ -265,19 +270,10 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "color",
                     "value": {
@@ -288,19 +284,10 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "none"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  }
+                  {"id": "unit", "value": "none"},
+                  {"id": "decimals", "value": 1}
                 ]
               }
             ]
@@ -400,10 +387,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -415,10 +399,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -473,7 +454,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Units that have been held and quiet for the whole idle window, by workload, the costliest first. Last active is the workload's last reading above 0, however small, since gputally started.\n\nSource: `gputally_holding_gpus`, `gputally_workload_cost_dollars_per_hour`, `gputally_workload_idle_since_timestamp_seconds`, `gputally_workload_last_active_timestamp_seconds`, `gputally_workload_units`.",
+          "description": "Units that have been held and quiet for the whole idle window, by workload, the costliest first. Last active is the workload's last reading above 0, however small. It and Idle for go back no further than gputally's own readings.\n\nSource: `gputally_holding_gpus`, `gputally_workload_cost_dollars_per_hour`, `gputally_workload_idle_since_timestamp_seconds`, `gputally_workload_last_active_timestamp_seconds`, `gputally_workload_units`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -484,19 +465,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "workload"},
+                "properties": [
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -506,66 +486,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  }
+                  {"id": "custom.minWidth", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "project_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Project"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Project"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -575,26 +511,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -604,42 +528,21 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "node"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node_text"
-                },
+                "matcher": {"id": "byName", "options": "node_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -649,46 +552,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 135
-                  }
+                  {"id": "custom.width", "value": 135}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mode"
-                },
+                "matcher": {"id": "byName", "options": "mode"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Mode"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Mode"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -714,30 +593,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Units"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Units"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "mappings",
                     "value": [
@@ -752,10 +616,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 70
-                  },
+                  {"id": "custom.width", "value": 70},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -765,27 +626,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Idle for"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "s"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Idle for"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "s"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -800,26 +646,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 95
-                  }
+                  {"id": "custom.width", "value": 95}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Last active"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "dateTimeFromNow"
-                  },
+                  {"id": "displayName", "value": "Last active"},
+                  {"id": "unit", "value": "dateTimeFromNow"},
                   {
                     "id": "mappings",
                     "value": [
@@ -834,38 +668,17 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "noValue",
-                    "value": "Not seen"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 145
-                  }
+                  {"id": "noValue", "value": "Not seen"},
+                  {"id": "custom.width", "value": 145}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "$/h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "$/h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -880,10 +693,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  },
+                  {"id": "custom.width", "value": 100},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -893,51 +703,32 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -974,7 +765,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool, mode, model) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"mode\", \"model\", \"row\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool, mode, model) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"mode\", \"model\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1039,8 +830,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "workload",
-                    "cluster",
                     "namespace",
                     "project_text",
                     "pool_text",
@@ -1052,6 +843,7 @@ data:
                     "Value #D",
                     "Value #E",
                     "Value #A",
+                    "cluster",
                     "kind",
                     "project",
                     "pool"
@@ -1067,18 +859,19 @@ data:
                   "Value #C": 9,
                   "Value #D": 10,
                   "Value #E": 11,
-                  "cluster": 1,
-                  "kind": 13,
+                  "cluster": 13,
+                  "kind": 14,
                   "mode": 8,
                   "model": 7,
                   "namespace": 2,
                   "node": 5,
                   "node_text": 6,
-                  "pool": 15,
+                  "notice": 0,
+                  "pool": 16,
                   "pool_text": 4,
-                  "project": 14,
+                  "project": 15,
                   "project_text": 3,
-                  "workload": 0
+                  "workload": 1
                 }
               }
             }
@@ -1102,19 +895,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "blocker_workload"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Release"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "blocker_workload"},
+                "properties": [
+                  {"id": "displayName", "value": "Release"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1124,74 +916,24 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  }
+                  {"id": "custom.minWidth", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "blocker_namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Its namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 130}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "blocker_namespace"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Its namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 130
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Its idle $/h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "Its idle $/h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -1206,22 +948,13 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  }
+                  {"id": "custom.width", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1231,50 +964,23 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  },
-                  {
-                    "id": "displayName",
-                    "value": "To start"
-                  }
+                  {"id": "custom.minWidth", "value": 160},
+                  {"id": "displayName", "value": "To start"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1284,26 +990,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "units_text"
-                },
+                "matcher": {"id": "byName", "options": "units_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Needs"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Needs"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1345,34 +1039,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Waited"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "s"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Waited"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "s"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -1387,34 +1063,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Unit-hours lost"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "none"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Unit-hours lost"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "none"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -1429,106 +1087,57 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  }
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "blocker_kind"
-                },
+                "matcher": {"id": "byName", "options": "pool"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "blocker_project"
-                },
+                "matcher": {"id": "byName", "options": "blocker_kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "blocker_pool"
-                },
+                "matcher": {"id": "byName", "options": "blocker_project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "blocker_pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -1565,7 +1174,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, blocker_namespace, blocker_kind, blocker_workload, blocker_project, blocker_pool) (((gputally_workload_blocked_by{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_workload_blocked_by{cluster=~`${cluster:regex}`, blocker_project=~`${project:regex}`, blocker_pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"blocker_workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"blocker_namespace\", \"blocker_kind\", \"blocker_workload\", \"blocker_project\", \"blocker_pool\", \"row\")",
+              "expr": "label_join((label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, blocker_namespace, blocker_kind, blocker_workload, blocker_project, blocker_pool) (((gputally_workload_blocked_by{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_workload_blocked_by{cluster=~`${cluster:regex}`, blocker_project=~`${project:regex}`, blocker_pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"blocker_namespace\", \"blocker_kind\", \"blocker_workload\", \"blocker_project\", \"blocker_pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1630,8 +1239,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "blocker_workload",
-                    "cluster",
                     "blocker_namespace",
                     "Value #B",
                     "workload",
@@ -1640,6 +1249,7 @@ data:
                     "units_text",
                     "Value #D",
                     "Value #E",
+                    "cluster",
                     "kind",
                     "project",
                     "pool",
@@ -1657,17 +1267,18 @@ data:
                   "Value #B": 3,
                   "Value #D": 8,
                   "Value #E": 9,
-                  "blocker_kind": 13,
+                  "blocker_kind": 14,
                   "blocker_namespace": 2,
-                  "blocker_pool": 15,
-                  "blocker_project": 14,
-                  "blocker_workload": 0,
-                  "cluster": 1,
-                  "kind": 10,
+                  "blocker_pool": 16,
+                  "blocker_project": 15,
+                  "blocker_workload": 1,
+                  "cluster": 10,
+                  "kind": 11,
                   "namespace": 5,
-                  "pool": 12,
+                  "notice": 0,
+                  "pool": 13,
                   "pool_text": 6,
-                  "project": 11,
+                  "project": 12,
                   "units_text": 7,
                   "workload": 4
                 }
@@ -1682,30 +1293,29 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Ready commands for each workload with idle units, and for each leftover; hover over one and press the eye to copy it. Suspending stops the pods too. There is no delete command for a workload that is marked to keep or has a unit that is not idle, and none at all for a name that would need quoting: `gputally explain` prints those.\n\nSource: `gputally_workload_cost_dollars_per_hour`, `gputally_workload_info`, `gputally_workload_last_active_timestamp_seconds`, `gputally_workload_state`, `gputally_workload_units`.",
+          "description": "Ready commands for each workload with idle units. Hover over a command and press the eye to copy it. Suspending ends the pods too. There is no delete command for a workload that is marked to keep or has a unit that is not idle. `gputally explain` prints the one for a leftover, and all commands for a name that needs quoting.\n\nSource: `gputally_workload_cost_dollars_per_hour`, `gputally_workload_info`, `gputally_workload_last_active_timestamp_seconds`, `gputally_workload_state`, `gputally_workload_units`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
                 "align": "auto",
                 "inspect": false
               },
-              "noValue": "Nothing is to be reclaimed"
+              "noValue": "No unit is idle"
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "workload"},
+                "properties": [
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1715,58 +1325,17 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 170
-                  }
+                  {"id": "custom.minWidth", "value": 160},
+                  {"id": "custom.width", "value": 170}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Idle $/h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "Idle $/h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -1781,26 +1350,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 95
-                  }
+                  {"id": "custom.width", "value": 95}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Last active"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "dateTimeFromNow"
-                  },
+                  {"id": "displayName", "value": "Last active"},
+                  {"id": "unit", "value": "dateTimeFromNow"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1815,162 +1372,74 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "noValue",
-                    "value": "Not seen"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 145
-                  }
+                  {"id": "noValue", "value": "Not seen"},
+                  {"id": "custom.width", "value": 145}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "show_command"
-                },
+                "matcher": {"id": "byName", "options": "show_command"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Show"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.inspect",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 200
-                  }
+                  {"id": "displayName", "value": "Show"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true},
+                  {"id": "custom.inspect", "value": true},
+                  {"id": "custom.minWidth", "value": 200}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "suspend_command"
-                },
+                "matcher": {"id": "byName", "options": "suspend_command"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Suspend"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.inspect",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 200
-                  }
+                  {"id": "displayName", "value": "Suspend"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true},
+                  {"id": "custom.inspect", "value": true},
+                  {"id": "custom.minWidth", "value": 200}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "delete_command"
-                },
+                "matcher": {"id": "byName", "options": "delete_command"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Delete"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.inspect",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 200
-                  }
+                  {"id": "displayName", "value": "Delete"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true},
+                  {"id": "custom.inspect", "value": true},
+                  {"id": "custom.minWidth", "value": 200}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -2007,7 +1476,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join(((sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (sum by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"leftover\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2018,7 +1487,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) ((sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (sum by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"leftover\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0))) * on(cluster, namespace, kind, workload, project, pool) group_left() (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_last_active_timestamp_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 1000)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() (max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_last_active_timestamp_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 1000)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2029,7 +1498,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, show_command) (label_join((group by(cluster, namespace, kind, workload, project, pool) ((sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (sum by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"leftover\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0))) * on(cluster, namespace, kind, workload, project, pool) group_left(show_command) label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"show_command\", \"kubectl -n ${2} get ${1} ${3} -o yaml\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get jobs.batch.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get podgroups.scheduling.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get workloads.kueue.x-k8s.io ${3} -o yaml\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get pods ${3} -o yaml\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get daemonsets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get cronjobs.batch ${3} -o yaml\", \"subject\", \"\\\\S* (CronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get cronjobs.batch.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (VolcanoCronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get jobs.batch ${3} -o yaml\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get jobsets.jobset.x-k8s.io ${3} -o yaml\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get rayclusters.ray.io ${3} -o yaml\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get rayjobs.ray.io ${3} -o yaml\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get trainjobs.trainer.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get deployments.apps ${3} -o yaml\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get statefulsets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get replicasets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get pytorchjobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get tfjobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get mpijobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get pods -l kueue.x-k8s.io/pod-group-name=${3} -o yaml\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
+              "expr": "max by(row, show_command) (label_join((group by(cluster, namespace, kind, workload, project, pool) (sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(show_command) label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"show_command\", \"kubectl -n ${2} get ${1} ${3} -o yaml\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get jobs.batch.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get podgroups.scheduling.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get workloads.kueue.x-k8s.io ${3} -o yaml\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get pods ${3} -o yaml\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get daemonsets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get cronjobs.batch ${3} -o yaml\", \"subject\", \"\\\\S* (CronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get cronjobs.batch.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (VolcanoCronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get jobs.batch ${3} -o yaml\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get jobsets.jobset.x-k8s.io ${3} -o yaml\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get rayclusters.ray.io ${3} -o yaml\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get rayjobs.ray.io ${3} -o yaml\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get trainjobs.trainer.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get deployments.apps ${3} -o yaml\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get statefulsets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get replicasets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get pytorchjobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get tfjobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get mpijobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"show_command\", \"kubectl -n ${2} get pods -l kueue.x-k8s.io/pod-group-name=${3} -o yaml\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2040,7 +1509,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, suspend_command) (label_join((group by(cluster, namespace, kind, workload, project, pool) ((sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (sum by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"leftover\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0))) * on(cluster, namespace, kind, workload, project, pool) group_left(suspend_command) label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"suspend_command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"vcctl job suspend -n ${2} -N ${3}\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch workloads.kueue.x-k8s.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"active\\\":false}}'\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch jobs.batch ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch jobsets.jobset.x-k8s.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch rayclusters.ray.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch rayjobs.ray.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch trainjobs.trainer.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} scale deployments.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} scale statefulsets.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} scale replicasets.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch pytorchjobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch tfjobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch mpijobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
+              "expr": "max by(row, suspend_command) (label_join((group by(cluster, namespace, kind, workload, project, pool) (sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(suspend_command) label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"suspend_command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"vcctl job suspend -n ${2} -N ${3}\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch workloads.kueue.x-k8s.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"active\\\":false}}'\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch jobs.batch ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch jobsets.jobset.x-k8s.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch rayclusters.ray.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch rayjobs.ray.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch trainjobs.trainer.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} scale deployments.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} scale statefulsets.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} scale replicasets.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch pytorchjobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch tfjobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"suspend_command\", \"kubectl -n ${2} patch mpijobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2051,7 +1520,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, delete_command) (label_join((group by(cluster, namespace, kind, workload, project, pool) ((sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (sum by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"leftover\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0))) * on(cluster, namespace, kind, workload, project, pool) group_left(delete_command) label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, keep!=\"true\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) unless on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state!=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"delete_command\", \"kubectl -n ${2} delete ${1} ${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete jobs.batch.volcano.sh ${3}\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete podgroups.scheduling.volcano.sh ${3}\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete workloads.kueue.x-k8s.io ${3}\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete pods ${3}\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete daemonsets.apps ${3}\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete cronjobs.batch ${3}\", \"subject\", \"\\\\S* (CronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete cronjobs.batch.volcano.sh ${3}\", \"subject\", \"\\\\S* (VolcanoCronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete jobs.batch ${3}\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete jobsets.jobset.x-k8s.io ${3}\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete rayclusters.ray.io ${3}\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete rayjobs.ray.io ${3}\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete trainjobs.trainer.kubeflow.org ${3}\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete deployments.apps ${3}\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete statefulsets.apps ${3}\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete replicasets.apps ${3}\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete pytorchjobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete tfjobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete mpijobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete pods -l kueue.x-k8s.io/pod-group-name=${3}\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
+              "expr": "max by(row, delete_command) (label_join((group by(cluster, namespace, kind, workload, project, pool) (sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\", mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(delete_command) label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(((group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, keep!=\"true\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) unless on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state!=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) unless on(cluster, namespace, kind, workload, project, pool) (gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"leftover\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"delete_command\", \"kubectl -n ${2} delete ${1} ${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete jobs.batch.volcano.sh ${3}\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete podgroups.scheduling.volcano.sh ${3}\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete workloads.kueue.x-k8s.io ${3}\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete pods ${3}\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete daemonsets.apps ${3}\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete cronjobs.batch ${3}\", \"subject\", \"\\\\S* (CronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete cronjobs.batch.volcano.sh ${3}\", \"subject\", \"\\\\S* (VolcanoCronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete jobs.batch ${3}\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete jobsets.jobset.x-k8s.io ${3}\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete rayclusters.ray.io ${3}\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete rayjobs.ray.io ${3}\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete trainjobs.trainer.kubeflow.org ${3}\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete deployments.apps ${3}\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete statefulsets.apps ${3}\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete replicasets.apps ${3}\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete pytorchjobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete tfjobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete mpijobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"delete_command\", \"kubectl -n ${2} delete pods -l kueue.x-k8s.io/pod-group-name=${3}\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2072,13 +1541,14 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "workload",
-                    "cluster",
                     "Value #A",
                     "Value #B",
                     "show_command",
                     "suspend_command",
                     "delete_command",
+                    "cluster",
                     "namespace",
                     "kind",
                     "project",
@@ -2093,15 +1563,16 @@ data:
                 "indexByName": {
                   "Value #A": 2,
                   "Value #B": 3,
-                  "cluster": 1,
+                  "cluster": 7,
                   "delete_command": 6,
-                  "kind": 8,
-                  "namespace": 7,
-                  "pool": 10,
-                  "project": 9,
+                  "kind": 9,
+                  "namespace": 8,
+                  "notice": 0,
+                  "pool": 11,
+                  "project": 10,
                   "show_command": 4,
                   "suspend_command": 5,
-                  "workload": 0
+                  "workload": 1
                 }
               }
             }
@@ -2125,19 +1596,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "workload"},
+                "properties": [
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2147,10 +1617,7 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  },
+                  {"id": "custom.minWidth", "value": 160},
                   {
                     "id": "custom.footer.reducers",
                     "value": [
@@ -2160,59 +1627,18 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "project_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Project"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Project"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2222,26 +1648,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2251,26 +1665,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "units_text"
-                },
+                "matcher": {"id": "byName", "options": "units_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Holds"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Holds"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -2312,46 +1714,24 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Trend #C"
-                },
+                "matcher": {"id": "byName", "options": "Trend #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Last 10 minutes"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
-                  {
-                    "id": "max",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Last 10 minutes"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
+                  {"id": "min", "value": 0},
+                  {"id": "max", "value": 1},
                   {
                     "id": "custom.cellOptions",
                     "value": {
+                      "fillOpacity": 40,
                       "hideValue": true,
+                      "lineWidth": 2,
                       "type": "sparkline"
                     }
                   },
@@ -2362,30 +1742,15 @@ data:
                       "mode": "fixed"
                     }
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 200
-                  }
+                  {"id": "custom.minWidth", "value": 200}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -2414,30 +1779,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  },
-                  {
-                    "id": "displayName",
-                    "value": "Mean"
-                  }
+                  {"id": "custom.width", "value": 90},
+                  {"id": "displayName", "value": "Mean"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "result"
-                },
+                "matcher": {"id": "byName", "options": "result"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Result"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Result"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -2445,10 +1795,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -2475,26 +1822,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Last active"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "dateTimeFromNow"
-                  },
+                  {"id": "displayName", "value": "Last active"},
+                  {"id": "unit", "value": "dateTimeFromNow"},
                   {
                     "id": "mappings",
                     "value": [
@@ -2509,38 +1844,17 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "noValue",
-                    "value": "Not seen"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 145
-                  }
+                  {"id": "noValue", "value": "Not seen"},
+                  {"id": "custom.width", "value": 145}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #F"
-                },
+                "matcher": {"id": "byName", "options": "Value #F"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "$/h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "$/h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -2555,58 +1869,36 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -2645,7 +1937,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, result) ((label_replace((label_replace(((group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"result\", \"In use\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) label_replace(label_replace((group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"result\", \"Unknown\", \"\", \"\"), \"result\", \"Unused\", \"state\", \"idle\")), \"matches\", \"yes\", \"result\", `${result:regex}`) and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, result) ((label_replace((label_replace(((group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"result\", \"In use\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) label_replace(label_replace((group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"result\", \"Unknown\", \"\", \"\"), \"result\", \"Unused\", \"state\", \"idle\")), \"matches\", \"yes\", \"result\", `${result:regex}`) and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2710,10 +2002,7 @@ data:
           "title": "Utilization review",
           "transformations": [
             {
-              "filter": {
-                "id": "byRefId",
-                "options": "C"
-              },
+              "filter": {"id": "byRefId", "options": "C"},
               "id": "timeSeriesTable",
               "options": {
                 "C": {
@@ -2733,10 +2022,7 @@ data:
               "options": {
                 "filters": [
                   {
-                    "config": {
-                      "id": "isNull",
-                      "options": {}
-                    },
+                    "config": {"id": "isNull", "options": {}},
                     "fieldName": "Value #A"
                   }
                 ],
@@ -2749,8 +2035,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "workload",
-                    "cluster",
                     "namespace",
                     "project_text",
                     "pool_text",
@@ -2760,6 +2046,7 @@ data:
                     "result",
                     "Value #E",
                     "Value #F",
+                    "cluster",
                     "kind",
                     "project",
                     "pool"
@@ -2775,16 +2062,17 @@ data:
                   "Value #D": 7,
                   "Value #E": 9,
                   "Value #F": 10,
-                  "cluster": 1,
-                  "kind": 11,
+                  "cluster": 11,
+                  "kind": 12,
                   "namespace": 2,
-                  "pool": 13,
+                  "notice": 0,
+                  "pool": 14,
                   "pool_text": 4,
-                  "project": 12,
+                  "project": 13,
                   "project_text": 3,
                   "result": 8,
                   "units_text": 5,
-                  "workload": 0
+                  "workload": 1
                 }
               }
             }
@@ -2884,6 +2172,13 @@ data:
             "regex": "/=\"(.*)\"\\}/",
             "skipUrlSync": false,
             "sort": 7,
+            "staticOptions": [
+              {
+                "text": "No GPU pool",
+                "value": ""
+              }
+            ],
+            "staticOptionsOrder": "after",
             "type": "query"
           },
           {

@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_node_ready`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -47,10 +47,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -62,10 +59,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -77,10 +71,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -92,10 +83,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -107,10 +95,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "F"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "F"},
                 "properties": [
                   {
                     "id": "color",
@@ -122,10 +107,19 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "G"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "G"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "H"},
                 "properties": [
                   {
                     "id": "color",
@@ -237,11 +231,22 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
+              "expr": "group by(cluster) (((gputally_node_ready{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) unless on(cluster) (gputally_gpu_info{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "instant": true,
+              "legendFormat": "Per-card metrics are off {{cluster}}",
+              "range": false,
+              "refId": "G"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
               "expr": "group((gputally_demo_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))",
               "instant": true,
               "legendFormat": "Demo: this data is made up",
               "range": false,
-              "refId": "G"
+              "refId": "H"
             }
           ],
           "title": "Data",
@@ -265,19 +270,10 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -293,14 +289,8 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
-                  {
-                    "id": "max",
-                    "value": 1
-                  },
+                  {"id": "min", "value": 0},
+                  {"id": "max", "value": 1},
                   {
                     "id": "color",
                     "value": {
@@ -344,7 +334,7 @@ data:
             "showPercentChange": false,
             "text": {
               "titleSize": 14,
-              "valueSize": 36
+              "valueSize": 32
             },
             "textMode": "value_and_name",
             "wideLayout": false
@@ -385,19 +375,10 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -413,14 +394,8 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
-                  {
-                    "id": "max",
-                    "value": 1
-                  },
+                  {"id": "min", "value": 0},
+                  {"id": "max", "value": 1},
                   {
                     "id": "color",
                     "value": {
@@ -464,7 +439,7 @@ data:
             "showPercentChange": false,
             "text": {
               "titleSize": 14,
-              "valueSize": 36
+              "valueSize": 32
             },
             "textMode": "value_and_name",
             "wideLayout": false
@@ -505,19 +480,10 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
+                  {"id": "unit", "value": "locale"},
+                  {"id": "min", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -576,7 +542,7 @@ data:
             "showPercentChange": false,
             "text": {
               "titleSize": 14,
-              "valueSize": 36
+              "valueSize": 32
             },
             "textMode": "value_and_name",
             "wideLayout": false
@@ -617,23 +583,11 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
-                  {
-                    "id": "min",
-                    "value": 0
-                  },
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
+                  {"id": "min", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -692,7 +646,7 @@ data:
             "showPercentChange": false,
             "text": {
               "titleSize": 14,
-              "valueSize": 36
+              "valueSize": 32
             },
             "textMode": "value_and_name",
             "wideLayout": false
@@ -732,19 +686,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "caption"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "GPUs"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "caption"},
+                "properties": [
+                  {"id": "displayName", "value": "GPUs"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -758,7 +711,7 @@ data:
           },
           "gridPos": {
             "h": 5,
-            "w": 14,
+            "w": 10,
             "x": 0,
             "y": 6
           },
@@ -782,7 +735,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(group by(caption) (label_replace(label_join(((((count_values without() (\"active\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1)) * on() group_left(idle) count_values without() (\"idle\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))) * on() group_left(unknown) count_values without() (\"unknown\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))) * on() group_left(free) count_values without() (\"free\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"free\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))) * on() group_left(unavailable) count_values without() (\"unavailable\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))), \"caption\", \"\\x1f\", \"active\", \"idle\", \"unknown\", \"free\", \"unavailable\"), \"caption\", \"<div style=\\\"display:flex;margin-bottom:10px\\\"><div style=\\\"flex-grow:${1};height:68px;background:#37872D\\\"></div><div style=\\\"flex-grow:${2};height:68px;background:#D9690B\\\"></div><div style=\\\"flex-grow:${3};height:68px;background:#8F5BB8\\\"></div><div style=\\\"flex-grow:${4};height:68px;background:#666C75\\\"></div><div style=\\\"flex-grow:${5};height:68px;background:#8A5A44\\\"></div></div><div><span style=\\\"margin-right:14px\\\"><span style=\\\"color:#37872D\\\">■</span> Active <b>${1}</b></span> <span style=\\\"margin-right:14px\\\"><span style=\\\"color:#D9690B\\\">■</span> Idle <b>${2}</b></span> <span style=\\\"margin-right:14px\\\"><span style=\\\"color:#8F5BB8\\\">■</span> Unknown <b>${3}</b></span> <span style=\\\"margin-right:14px\\\"><span style=\\\"color:#666C75\\\">■</span> Free <b>${4}</b></span> <span style=\\\"margin-right:14px\\\"><span style=\\\"color:#8A5A44\\\">■</span> Unavailable <b>${5}</b></span> </div>\", \"caption\", \"(?s)(.*)\\x1f(.*)\\x1f(.*)\\x1f(.*)\\x1f(.*)\")) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"caption\", \"No data from gputally\", \"\", \"\"))",
+              "expr": "(group by(caption) (label_replace(label_join(((((count_values without() (\"active\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1)) * on() group_left(idle) count_values without() (\"idle\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))) * on() group_left(unknown) count_values without() (\"unknown\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))) * on() group_left(free) count_values without() (\"free\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"free\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))) * on() group_left(unavailable) count_values without() (\"unavailable\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))), \"caption\", \"\\x1f\", \"active\", \"idle\", \"unknown\", \"free\", \"unavailable\"), \"caption\", \"<div style=\\\"display:flex;margin-bottom:10px\\\"><div style=\\\"flex-grow:${1};height:68px;background:#37872D\\\"></div><div style=\\\"flex-grow:${2};height:68px;background:#D9690B\\\"></div><div style=\\\"flex-grow:${3};height:68px;background:#8F5BB8\\\"></div><div style=\\\"flex-grow:${4};height:68px;background:#666C75\\\"></div><div style=\\\"flex-grow:${5};height:68px;background:#8A5A44\\\"></div></div><div><span style=\\\"margin-right:10px\\\"><span style=\\\"color:#37872D\\\">■</span> Active <b>${1}</b></span> <span style=\\\"margin-right:10px\\\"><span style=\\\"color:#D9690B\\\">■</span> Idle <b>${2}</b></span> <span style=\\\"margin-right:10px\\\"><span style=\\\"color:#8F5BB8\\\">■</span> Unknown <b>${3}</b></span> <span style=\\\"margin-right:10px\\\"><span style=\\\"color:#666C75\\\">■</span> Free <b>${4}</b></span> <span style=\\\"margin-right:10px\\\"><span style=\\\"color:#8A5A44\\\">■</span> Unavailable <b>${5}</b></span> </div>\", \"caption\", \"(?s)(.*)\\x1f(.*)\\x1f(.*)\\x1f(.*)\\x1f(.*)\")) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -796,6 +749,7 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "caption"
                   ]
                 }
@@ -805,7 +759,8 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "caption": 0
+                  "caption": 1,
+                  "notice": 0
                 }
               }
             }
@@ -841,10 +796,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -856,10 +808,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -871,10 +820,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -886,10 +832,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -901,10 +844,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -916,10 +856,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -934,8 +871,8 @@ data:
           },
           "gridPos": {
             "h": 5,
-            "w": 10,
-            "x": 14,
+            "w": 9,
+            "x": 10,
             "y": 6
           },
           "id": 7,
@@ -1018,6 +955,199 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
+          "description": "Cards by their worst finding, and cards that a node should have and no longer shows. Under a project or pool filter, only the nodes on which those hold something.\n\nSource: `gputally_gpu_finding`, `gputally_holding_gpus`, `gputally_node_missing_gpus`, `gputally_node_ready`.",
+          "fieldConfig": {
+            "defaults": {
+              "color": {
+                "fixedColor": "text",
+                "mode": "fixed"
+              },
+              "noValue": "No data from gputally",
+              "unit": "locale"
+            },
+            "overrides": [
+              {
+                "matcher": {"id": "byFrameRefID", "options": "A"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "mode": "thresholds"
+                    }
+                  },
+                  {
+                    "id": "thresholds",
+                    "value": {
+                      "mode": "absolute",
+                      "steps": [
+                        {
+                          "color": "text",
+                          "value": null
+                        },
+                        {
+                          "color": "#D1243A",
+                          "value": 1
+                        }
+                      ]
+                    }
+                  },
+                  {
+                    "id": "links",
+                    "value": [
+                      {
+                        "title": "List the findings",
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}"
+                      }
+                    ]
+                  }
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "B"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "mode": "thresholds"
+                    }
+                  },
+                  {
+                    "id": "thresholds",
+                    "value": {
+                      "mode": "absolute",
+                      "steps": [
+                        {
+                          "color": "text",
+                          "value": null
+                        },
+                        {
+                          "color": "#B5317F",
+                          "value": 1
+                        }
+                      ]
+                    }
+                  },
+                  {
+                    "id": "links",
+                    "value": [
+                      {
+                        "title": "List the findings",
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}"
+                      }
+                    ]
+                  }
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "C"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "mode": "thresholds"
+                    }
+                  },
+                  {
+                    "id": "thresholds",
+                    "value": {
+                      "mode": "absolute",
+                      "steps": [
+                        {
+                          "color": "text",
+                          "value": null
+                        },
+                        {
+                          "color": "#D1243A",
+                          "value": 1
+                        }
+                      ]
+                    }
+                  },
+                  {
+                    "id": "links",
+                    "value": [
+                      {
+                        "title": "List the findings",
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}"
+                      }
+                    ]
+                  }
+                ]
+              }
+            ]
+          },
+          "gridPos": {
+            "h": 5,
+            "w": 5,
+            "x": 19,
+            "y": 6
+          },
+          "id": 8,
+          "maxDataPoints": 1000,
+          "options": {
+            "colorMode": "value",
+            "graphMode": "none",
+            "justifyMode": "center",
+            "orientation": "vertical",
+            "percentChangeColorMode": "standard",
+            "reduceOptions": {
+              "calcs": [
+                "last"
+              ]
+            },
+            "showPercentChange": false,
+            "text": {
+              "titleSize": 13,
+              "valueSize": 26
+            },
+            "textMode": "value_and_name",
+            "wideLayout": false
+          },
+          "repeatDirection": "h",
+          "targets": [
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "(sum((group by(cluster, node, gpu) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"critical\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))",
+              "instant": true,
+              "legendFormat": "Critical",
+              "range": false,
+              "refId": "A"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "(sum(((group by(cluster, node, gpu) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"warning\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) unless on(cluster, node, gpu) (group by(cluster, node, gpu) ((gputally_gpu_finding{cluster=~`${cluster:regex}`, severity=\"critical\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))",
+              "instant": true,
+              "legendFormat": "Warning",
+              "range": false,
+              "refId": "B"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "(sum(((gputally_node_missing_gpus{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))",
+              "instant": true,
+              "legendFormat": "Missing",
+              "range": false,
+              "refId": "C"
+            }
+          ],
+          "title": "Sick cards",
+          "transparent": false,
+          "type": "stat"
+        },
+        {
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
           "description": "Nodes and physical cards by the way in which they are given out. Shared is time-slicing, MPS and vGPU. Under a project or pool filter, only the nodes on which those hold something.\n\nSource: `gputally_gpu_info`, `gputally_holding_gpus`, `gputally_node_ready`.",
           "fieldConfig": {
             "defaults": {
@@ -1036,7 +1166,7 @@ data:
             "x": 0,
             "y": 11
           },
-          "id": 8,
+          "id": 9,
           "options": {
             "colorMode": "background_solid",
             "graphMode": "none",
@@ -1063,7 +1193,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_replace(label_replace(label_join((count_values without() (\"nodes\", (sum(group by(cluster, node) (((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))) * on() group_left(cards) count_values without() (\"cards\", (sum(((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))), \"caption\", \"\\x1f\", \"nodes\", \"cards\"), \"caption\", \"${1} nodes, ${2} cards\", \"caption\", \"(?s)(.*)\\x1f(.*)\"), \"caption\", \"1 node,$1\", \"caption\", \"1 nodes,(.*)\")",
+              "expr": "(label_replace(label_replace(label_join((count_values without() (\"nodes\", count(group by(cluster, node) (((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) * on() group_left(cards) count_values without() (\"cards\", count(((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))), \"caption\", \"\\x1f\", \"nodes\", \"cards\"), \"caption\", \"${1} nodes, ${2} cards\", \"caption\", \"(?s)(.*)\\x1f(.*)\"), \"caption\", \"1 node,$1\", \"caption\", \"1 nodes,(.*)\") or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"no cards seen\", \"\", \"\"))",
               "instant": true,
               "legendFormat": "Full: {{caption}}",
               "range": false,
@@ -1074,7 +1204,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_replace(label_replace(label_join((count_values without() (\"nodes\", (sum(group by(cluster, node) (((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))) * on() group_left(cards) count_values without() (\"cards\", (sum(((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))), \"caption\", \"\\x1f\", \"nodes\", \"cards\"), \"caption\", \"${1} nodes, ${2} cards\", \"caption\", \"(?s)(.*)\\x1f(.*)\"), \"caption\", \"1 node,$1\", \"caption\", \"1 nodes,(.*)\")",
+              "expr": "(label_replace(label_replace(label_join((count_values without() (\"nodes\", count(group by(cluster, node) (((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) * on() group_left(cards) count_values without() (\"cards\", count(((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))), \"caption\", \"\\x1f\", \"nodes\", \"cards\"), \"caption\", \"${1} nodes, ${2} cards\", \"caption\", \"(?s)(.*)\\x1f(.*)\"), \"caption\", \"1 node,$1\", \"caption\", \"1 nodes,(.*)\") or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"no cards seen\", \"\", \"\"))",
               "instant": true,
               "legendFormat": "MIG: {{caption}}",
               "range": false,
@@ -1085,11 +1215,22 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_replace(label_replace(label_join((count_values without() (\"nodes\", (sum(group by(cluster, node) (((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=~\"timeslice|mps|vgpu\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0))) * on() group_left(cards) count_values without() (\"cards\", (sum(((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=~\"timeslice|mps|vgpu\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)))), \"caption\", \"\\x1f\", \"nodes\", \"cards\"), \"caption\", \"${1} nodes, ${2} cards\", \"caption\", \"(?s)(.*)\\x1f(.*)\"), \"caption\", \"1 node,$1\", \"caption\", \"1 nodes,(.*)\")",
+              "expr": "(label_replace(label_replace(label_join((count_values without() (\"nodes\", count(group by(cluster, node) (((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=~\"timeslice|mps|vgpu\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) * on() group_left(cards) count_values without() (\"cards\", count(((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=~\"timeslice|mps|vgpu\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))), \"caption\", \"\\x1f\", \"nodes\", \"cards\"), \"caption\", \"${1} nodes, ${2} cards\", \"caption\", \"(?s)(.*)\\x1f(.*)\"), \"caption\", \"1 node,$1\", \"caption\", \"1 nodes,(.*)\") or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"no cards seen\", \"\", \"\"))",
               "instant": true,
               "legendFormat": "Shared: {{caption}}",
               "range": false,
               "refId": "C"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`})",
+              "instant": true,
+              "legendFormat": "No data from gputally",
+              "range": false,
+              "refId": "D"
             }
           ],
           "title": "Topology",
@@ -1108,23 +1249,22 @@ data:
                 "align": "auto",
                 "inspect": false
               },
-              "noValue": "No node gives out full cards"
+              "noValue": "No node gives out full cards, or per-card metrics are off"
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "node"},
+                "properties": [
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1134,70 +1274,23 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 110
-                  }
+                  {"id": "custom.minWidth", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Memory"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "bytes"
-                  },
+                  {"id": "displayName", "value": "Memory"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "bytes"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1212,30 +1305,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 75
-                  }
+                  {"id": "decimals", "value": 0},
+                  {"id": "custom.width", "value": 75}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "domain"
-                },
+                "matcher": {"id": "byName", "options": "domain"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Domain"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Domain"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1250,37 +1328,19 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 85
-                  }
+                  {"id": "custom.width", "value": 85}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byRegexp",
-                  "options": "/^Holder of/"
-                },
+                "matcher": {"id": "byRegexp", "options": "/^Holder of/"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "No holder is known"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": "No holder is known"},
+                  {"id": "custom.wrapText", "value": true}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byRegexp",
-                  "options": "/^\\d+$/"
-                },
+                "matcher": {"id": "byRegexp", "options": "/^\\d+$/"},
                 "properties": [
                   {
                     "id": "custom.cellOptions",
@@ -1289,10 +1349,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "links",
                     "value": [
@@ -1302,18 +1359,9 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 48
-                  },
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
+                  {"id": "custom.width", "value": 50},
                   {
                     "id": "color",
                     "value": {
@@ -1387,259 +1435,123 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "0"
-                },
+                "matcher": {"id": "byName", "options": "0"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G0"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G0"
-                  }
+                  {"id": "displayName", "value": "G0"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G0"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "1"
-                },
+                "matcher": {"id": "byName", "options": "1"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G1"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G1"
-                  }
+                  {"id": "displayName", "value": "G1"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G1"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "2"
-                },
+                "matcher": {"id": "byName", "options": "2"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G2"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G2"
-                  }
+                  {"id": "displayName", "value": "G2"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G2"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "3"
-                },
+                "matcher": {"id": "byName", "options": "3"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G3"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G3"
-                  }
+                  {"id": "displayName", "value": "G3"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G3"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "4"
-                },
+                "matcher": {"id": "byName", "options": "4"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G4"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G4"
-                  }
+                  {"id": "displayName", "value": "G4"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G4"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "5"
-                },
+                "matcher": {"id": "byName", "options": "5"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G5"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G5"
-                  }
+                  {"id": "displayName", "value": "G5"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G5"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "6"
-                },
+                "matcher": {"id": "byName", "options": "6"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G6"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G6"
-                  }
+                  {"id": "displayName", "value": "G6"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G6"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "7"
-                },
+                "matcher": {"id": "byName", "options": "7"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G7"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G7"
-                  }
+                  {"id": "displayName", "value": "G7"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G7"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "8"
-                },
+                "matcher": {"id": "byName", "options": "8"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G8"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G8"
-                  }
+                  {"id": "displayName", "value": "G8"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G8"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "9"
-                },
+                "matcher": {"id": "byName", "options": "9"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G9"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G9"
-                  }
+                  {"id": "displayName", "value": "G9"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G9"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "10"
-                },
+                "matcher": {"id": "byName", "options": "10"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G10"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G10"
-                  }
+                  {"id": "displayName", "value": "G10"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G10"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "11"
-                },
+                "matcher": {"id": "byName", "options": "11"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G11"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G11"
-                  }
+                  {"id": "displayName", "value": "G11"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G11"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "12"
-                },
+                "matcher": {"id": "byName", "options": "12"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G12"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G12"
-                  }
+                  {"id": "displayName", "value": "G12"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G12"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "13"
-                },
+                "matcher": {"id": "byName", "options": "13"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G13"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G13"
-                  }
+                  {"id": "displayName", "value": "G13"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G13"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "14"
-                },
+                "matcher": {"id": "byName", "options": "14"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G14"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G14"
-                  }
+                  {"id": "displayName", "value": "G14"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G14"}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "15"
-                },
+                "matcher": {"id": "byName", "options": "15"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "G15"
-                  },
-                  {
-                    "id": "custom.tooltip.field",
-                    "value": "Holder of G15"
-                  }
+                  {"id": "displayName", "value": "G15"},
+                  {"id": "custom.tooltip.field", "value": "Holder of G15"}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cluster"},
+                "properties": [
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               }
             ]
@@ -1650,7 +1562,7 @@ data:
             "x": 0,
             "y": 13
           },
-          "id": 9,
+          "id": 10,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -1684,7 +1596,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join(((label_replace((group by(cluster, node, model, domain) (topk by(cluster, node) (1, ((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))) and on(cluster, node) (group by(cluster, node, domain) ((gputally_node_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node, domain) label_join(group by(cluster, node, domain) ((gputally_node_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"domain\", \"\", \"node\"))), \"domain\", \"None\", \"\", \"\") or on(cluster, node) group by(cluster, node, model, domain) (topk by(cluster, node) (1, ((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"row\")",
+              "expr": "label_join(((label_replace((group by(cluster, node, model, domain) (topk by(cluster, node) (1, ((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))) and on(cluster, node) (group by(cluster, node, domain) ((gputally_node_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node, domain) label_join(group by(cluster, node, domain) ((gputally_node_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"domain\", \"\", \"node\"))), \"domain\", \"None\", \"\", \"\") or on(cluster, node) group by(cluster, node, model, domain) (topk by(cluster, node) (1, ((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1727,10 +1639,7 @@ data:
           "title": "Full cards",
           "transformations": [
             {
-              "filter": {
-                "id": "byRefId",
-                "options": "C"
-              },
+              "filter": {"id": "byRefId", "options": "C"},
               "id": "groupingToMatrix",
               "options": {
                 "columnField": "gpu",
@@ -1740,10 +1649,7 @@ data:
               }
             },
             {
-              "filter": {
-                "id": "byRefId",
-                "options": "D"
-              },
+              "filter": {"id": "byRefId", "options": "D"},
               "id": "groupingToMatrix",
               "options": {
                 "columnField": "gpu",
@@ -1772,8 +1678,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "node",
-                    "cluster",
                     "model",
                     "Value #B",
                     "domain",
@@ -1808,7 +1714,8 @@ data:
                     "Holder of G12",
                     "Holder of G13",
                     "Holder of G14",
-                    "Holder of G15"
+                    "Holder of G15",
+                    "cluster"
                   ]
                 }
               }
@@ -1850,10 +1757,11 @@ data:
                   "Holder of G8": 29,
                   "Holder of G9": 30,
                   "Value #B": 3,
-                  "cluster": 1,
+                  "cluster": 37,
                   "domain": 4,
                   "model": 2,
-                  "node": 0
+                  "node": 1,
+                  "notice": 0
                 }
               }
             }
@@ -1869,9 +1777,9 @@ data:
             "x": 0,
             "y": 26
           },
-          "id": 10,
+          "id": 11,
           "options": {
-            "content": "<span style=\"margin-right:14px\"><span style=\"color:#1C3A22\">■</span> 0%</span> <span style=\"margin-right:14px\"><span style=\"color:#235026\">■</span> 20%</span> <span style=\"margin-right:14px\"><span style=\"color:#2A662A\">■</span> 40%</span> <span style=\"margin-right:14px\"><span style=\"color:#327C2C\">■</span> 60%</span> <span style=\"margin-right:14px\"><span style=\"color:#3C9330\">■</span> 80%–100%</span> <span style=\"margin-right:14px\"><span style=\"color:#D9690B\">■</span> Idle</span> <span style=\"margin-right:14px\"><span style=\"color:#8F5BB8\">■</span> Unknown</span> <span style=\"margin-right:14px\"><span style=\"color:#666C75\">■</span> Free</span> <span style=\"margin-right:14px\"><span style=\"color:#8A5A44\">■</span> Unavailable</span> ",
+            "content": "<span style=\"margin-right:10px\"><span style=\"color:#1C3A22\">■</span> 0%</span> <span style=\"margin-right:10px\"><span style=\"color:#235026\">■</span> 20%</span> <span style=\"margin-right:10px\"><span style=\"color:#2A662A\">■</span> 40%</span> <span style=\"margin-right:10px\"><span style=\"color:#327C2C\">■</span> 60%</span> <span style=\"margin-right:10px\"><span style=\"color:#3C9330\">■</span> 80%–100%</span> <span style=\"margin-right:10px\"><span style=\"color:#D9690B\">■</span> Idle</span> <span style=\"margin-right:10px\"><span style=\"color:#8F5BB8\">■</span> Unknown</span> <span style=\"margin-right:10px\"><span style=\"color:#666C75\">■</span> Free</span> <span style=\"margin-right:10px\"><span style=\"color:#8A5A44\">■</span> Unavailable</span> ",
             "mode": "html"
           },
           "repeatDirection": "h",
@@ -1891,23 +1799,22 @@ data:
                 "align": "auto",
                 "inspect": false
               },
-              "noValue": "No card is split by MIG"
+              "noValue": "No card is split by MIG, or per-card metrics are off"
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "node"},
+                "properties": [
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1917,50 +1824,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 135
-                  }
+                  {"id": "custom.minWidth", "value": 120},
+                  {"id": "custom.width", "value": 135}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "gpu_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Card"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Card"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1984,26 +1856,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 60
-                  }
+                  {"id": "custom.width", "value": 60}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "html (allValues)"
-                },
+                "matcher": {"id": "byName", "options": "html (allValues)"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Instances"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Instances"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -2027,19 +1887,18 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "gpu"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -2050,7 +1909,7 @@ data:
             "x": 0,
             "y": 28
           },
-          "id": 11,
+          "id": 12,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -2084,7 +1943,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join((group by(cluster, node, gpu) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\")",
+              "expr": "label_join((label_replace(label_join((group by(cluster, node, gpu) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"mig\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2105,10 +1964,7 @@ data:
           "title": "MIG cards",
           "transformations": [
             {
-              "filter": {
-                "id": "byRefId",
-                "options": "B"
-              },
+              "filter": {"id": "byRefId", "options": "B"},
               "id": "sortBy",
               "options": {
                 "sort": [
@@ -2119,10 +1975,7 @@ data:
               }
             },
             {
-              "filter": {
-                "id": "byRefId",
-                "options": "B"
-              },
+              "filter": {"id": "byRefId", "options": "B"},
               "id": "groupBy",
               "options": {
                 "fields": {
@@ -2163,10 +2016,11 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "node",
-                    "cluster",
                     "gpu_text",
                     "html (allValues)",
+                    "cluster",
                     "gpu"
                   ]
                 }
@@ -2176,11 +2030,12 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "cluster": 1,
-                  "gpu": 4,
+                  "cluster": 4,
+                  "gpu": 5,
                   "gpu_text": 2,
                   "html (allValues)": 3,
-                  "node": 0
+                  "node": 1,
+                  "notice": 0
                 }
               }
             }
@@ -2204,19 +2059,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "workload"},
+                "properties": [
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2226,46 +2080,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 130
-                  }
+                  {"id": "custom.minWidth", "value": 130}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2275,26 +2097,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "units_text"
-                },
+                "matcher": {"id": "byName", "options": "units_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Needs"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Needs"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -2336,34 +2146,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Age"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "s"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Age"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "s"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2378,26 +2170,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cause"
-                },
+                "matcher": {"id": "byName", "options": "cause"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cause"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Cause"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -2447,74 +2227,43 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  }
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -2525,7 +2274,7 @@ data:
             "x": 14,
             "y": 11
           },
-          "id": 12,
+          "id": 13,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -2551,7 +2300,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_join(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2583,12 +2332,13 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "workload",
-                    "cluster",
                     "pool_text",
                     "units_text",
                     "Value #A",
                     "cause",
+                    "cluster",
                     "namespace",
                     "kind",
                     "project",
@@ -2603,14 +2353,15 @@ data:
                 "indexByName": {
                   "Value #A": 4,
                   "cause": 5,
-                  "cluster": 1,
-                  "kind": 7,
-                  "namespace": 6,
-                  "pool": 9,
+                  "cluster": 6,
+                  "kind": 8,
+                  "namespace": 7,
+                  "notice": 0,
+                  "pool": 10,
                   "pool_text": 2,
-                  "project": 8,
+                  "project": 9,
                   "units_text": 3,
-                  "workload": 0
+                  "workload": 1
                 }
               }
             }
@@ -2634,19 +2385,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "workload"},
+                "properties": [
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2656,46 +2406,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 130
-                  }
+                  {"id": "custom.minWidth", "value": 130}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2705,42 +2423,21 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "node"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node_text"
-                },
+                "matcher": {"id": "byName", "options": "node_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -2750,26 +2447,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 135
-                  }
+                  {"id": "custom.width", "value": 135}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "units_text"
-                },
+                "matcher": {"id": "byName", "options": "units_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Holds"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Holds"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -2811,34 +2496,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "$/h"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "displayName", "value": "$/h"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
                     "value": [
@@ -2853,74 +2520,43 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 85
-                  }
+                  {"id": "custom.width", "value": 85}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -2931,7 +2567,7 @@ data:
             "x": 14,
             "y": 19
           },
-          "id": 13,
+          "id": 14,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -2957,7 +2593,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3000,13 +2636,14 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "workload",
-                    "cluster",
                     "pool_text",
                     "node",
                     "node_text",
                     "units_text",
                     "Value #A",
+                    "cluster",
                     "namespace",
                     "kind",
                     "project",
@@ -3020,16 +2657,17 @@ data:
               "options": {
                 "indexByName": {
                   "Value #A": 6,
-                  "cluster": 1,
-                  "kind": 8,
-                  "namespace": 7,
+                  "cluster": 7,
+                  "kind": 9,
+                  "namespace": 8,
                   "node": 3,
                   "node_text": 4,
-                  "pool": 10,
+                  "notice": 0,
+                  "pool": 11,
                   "pool_text": 2,
-                  "project": 9,
+                  "project": 10,
                   "units_text": 5,
-                  "workload": 0
+                  "workload": 1
                 }
               }
             }
@@ -3053,19 +2691,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "workload"},
+                "properties": [
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -3075,46 +2712,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 130
-                  }
+                  {"id": "custom.minWidth", "value": 130}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -3124,42 +2729,21 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "node"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node_text"
-                },
+                "matcher": {"id": "byName", "options": "node_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -3169,26 +2753,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 135
-                  }
+                  {"id": "custom.width", "value": 135}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "units_text"
-                },
+                "matcher": {"id": "byName", "options": "units_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Holds"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Holds"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -3230,34 +2802,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Activity"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Activity"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -3286,74 +2840,43 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -3364,7 +2887,7 @@ data:
             "x": 14,
             "y": 27
           },
-          "id": 14,
+          "id": 15,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -3390,7 +2913,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"running\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"running\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3444,13 +2967,14 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "workload",
-                    "cluster",
                     "pool_text",
                     "node",
                     "node_text",
                     "units_text",
                     "Value #D",
+                    "cluster",
                     "namespace",
                     "kind",
                     "project",
@@ -3464,16 +2988,17 @@ data:
               "options": {
                 "indexByName": {
                   "Value #D": 6,
-                  "cluster": 1,
-                  "kind": 8,
-                  "namespace": 7,
+                  "cluster": 7,
+                  "kind": 9,
+                  "namespace": 8,
                   "node": 3,
                   "node_text": 4,
-                  "pool": 10,
+                  "notice": 0,
+                  "pool": 11,
                   "pool_text": 2,
-                  "project": 9,
+                  "project": 10,
                   "units_text": 5,
-                  "workload": 0
+                  "workload": 1
                 }
               }
             }
@@ -3493,23 +3018,22 @@ data:
                 "align": "auto",
                 "inspect": false
               },
-              "noValue": "No card is shared"
+              "noValue": "No card is shared, or per-card metrics are off"
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "node"},
+                "properties": [
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -3519,50 +3043,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 135
-                  }
+                  {"id": "custom.minWidth", "value": 120},
+                  {"id": "custom.width", "value": 135}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "gpu_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Card"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Card"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -3586,26 +3075,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 60
-                  }
+                  {"id": "custom.width", "value": 60}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mode"
-                },
+                "matcher": {"id": "byName", "options": "mode"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Mode"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Mode"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -3631,46 +3108,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "use"
-                },
+                "matcher": {"id": "byName", "options": "use"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Held"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 170
-                  }
+                  {"id": "displayName", "value": "Held"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 170}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "html (allValues)"
-                },
+                "matcher": {"id": "byName", "options": "html (allValues)"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Slots"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Slots"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -3694,27 +3147,12 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Activity"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Activity"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -3743,34 +3181,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Temp."
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "celsius"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Temp."},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "celsius"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -3821,34 +3241,16 @@ data:
                       ]
                     }
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 70
-                  }
+                  {"id": "custom.width", "value": 70}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #F"
-                },
+                "matcher": {"id": "byName", "options": "Value #F"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Memory used"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "bytes"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Memory used"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "bytes"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -3863,34 +3265,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 115
-                  }
+                  {"id": "custom.width", "value": 115}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #G"
-                },
+                "matcher": {"id": "byName", "options": "Value #G"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Memory total"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "bytes"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Memory total"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "bytes"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -3905,26 +3289,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 115
-                  }
+                  {"id": "custom.width", "value": 115}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "gpu"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -3935,7 +3315,7 @@ data:
             "x": 0,
             "y": 35
           },
-          "id": 15,
+          "id": 16,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -3969,7 +3349,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join((sum by(cluster, node, gpu, mode) ((gputally_gpu_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"mode\", \"row\")",
+              "expr": "label_join((label_replace(label_join((sum by(cluster, node, gpu, mode) ((gputally_gpu_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"mode\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -4045,10 +3425,7 @@ data:
           "title": "Time-sliced, MPS and vGPU cards",
           "transformations": [
             {
-              "filter": {
-                "id": "byRefId",
-                "options": "C"
-              },
+              "filter": {"id": "byRefId", "options": "C"},
               "id": "sortBy",
               "options": {
                 "sort": [
@@ -4059,10 +3436,7 @@ data:
               }
             },
             {
-              "filter": {
-                "id": "byRefId",
-                "options": "C"
-              },
+              "filter": {"id": "byRefId", "options": "C"},
               "id": "groupBy",
               "options": {
                 "fields": {
@@ -4103,8 +3477,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "node",
-                    "cluster",
                     "gpu_text",
                     "mode",
                     "use",
@@ -4113,6 +3487,7 @@ data:
                     "Value #E",
                     "Value #F",
                     "Value #G",
+                    "cluster",
                     "gpu"
                   ]
                 }
@@ -4126,12 +3501,13 @@ data:
                   "Value #E": 7,
                   "Value #F": 8,
                   "Value #G": 9,
-                  "cluster": 1,
-                  "gpu": 10,
+                  "cluster": 10,
+                  "gpu": 11,
                   "gpu_text": 2,
                   "html (allValues)": 5,
                   "mode": 3,
-                  "node": 0,
+                  "node": 1,
+                  "notice": 0,
                   "use": 4
                 }
               }
@@ -4152,23 +3528,22 @@ data:
                 "align": "auto",
                 "inspect": false
               },
-              "noValue": "No MIG instance or slot is held"
+              "noValue": "No MIG instance or slot is held, or per-card metrics are off"
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "node"},
+                "properties": [
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -4178,50 +3553,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 135
-                  }
+                  {"id": "custom.minWidth", "value": 120},
+                  {"id": "custom.width", "value": 135}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "gpu_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
-                ]
-              },
-              {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu_text"
-                },
-                "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Card"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Card"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -4245,26 +3585,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 60
-                  }
+                  {"id": "custom.width", "value": 60}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mode"
-                },
+                "matcher": {"id": "byName", "options": "mode"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Mode"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Mode"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -4290,66 +3618,30 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "profile"
-                },
+                "matcher": {"id": "byName", "options": "profile"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Profile"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "displayName", "value": "Profile"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mig_instance"
-                },
+                "matcher": {"id": "byName", "options": "mig_instance"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Instance"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Instance"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Workload"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Workload"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -4359,46 +3651,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  }
+                  {"id": "custom.minWidth", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -4408,26 +3676,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "state"
-                },
+                "matcher": {"id": "byName", "options": "state"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "State"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "State"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -4435,10 +3691,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -4476,34 +3729,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Share"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Share"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -4518,34 +3753,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 70
-                  }
+                  {"id": "custom.width", "value": 70}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cores given"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Cores given"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -4560,34 +3777,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 105
-                  }
+                  {"id": "custom.width", "value": 105}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Memory given"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Memory given"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -4602,90 +3801,50 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu"
-                },
+                "matcher": {"id": "byName", "options": "pool"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "holder_pod"
-                },
+                "matcher": {"id": "byName", "options": "gpu"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "holder_pod"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -4696,7 +3855,7 @@ data:
             "x": 0,
             "y": 43
           },
-          "id": 16,
+          "id": 17,
           "maxDataPoints": 1000,
           "options": {
             "cellHeight": "sm",
@@ -4730,7 +3889,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"active|idle|unknown\", mode!=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"node\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"active|idle|unknown\", mode!=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -4773,8 +3932,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "node",
-                    "cluster",
                     "gpu_text",
                     "mode",
                     "profile",
@@ -4786,6 +3945,7 @@ data:
                     "Value #A",
                     "Value #B",
                     "Value #C",
+                    "cluster",
                     "kind",
                     "project",
                     "pool",
@@ -4802,19 +3962,20 @@ data:
                   "Value #A": 10,
                   "Value #B": 11,
                   "Value #C": 12,
-                  "cluster": 1,
-                  "gpu": 16,
+                  "cluster": 13,
+                  "gpu": 17,
                   "gpu_text": 2,
-                  "holder_pod": 17,
-                  "kind": 13,
+                  "holder_pod": 18,
+                  "kind": 14,
                   "mig_instance": 5,
                   "mode": 3,
                   "namespace": 7,
-                  "node": 0,
-                  "pool": 15,
+                  "node": 1,
+                  "notice": 0,
+                  "pool": 16,
                   "pool_text": 8,
                   "profile": 4,
-                  "project": 14,
+                  "project": 15,
                   "state": 9,
                   "workload": 6
                 }
@@ -4916,6 +4077,13 @@ data:
             "regex": "/=\"(.*)\"\\}/",
             "skipUrlSync": false,
             "sort": 7,
+            "staticOptions": [
+              {
+                "text": "No GPU pool",
+                "value": ""
+              }
+            ],
+            "staticOptionsOrder": "after",
             "type": "query"
           }
         ]

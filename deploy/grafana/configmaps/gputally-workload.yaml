@@ -35,7 +35,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_source_up`.",
+          "description": "How far this page can be trusted. The age is the time since gputally last computed its series, in the cluster that is furthest behind. While a source is down, its last known state is shown and telemetry ages into Unknown. Without SM activity a card counts as busy whenever any kernel runs, so a hung job can read as active; `gputally doctor` says how to turn it on.\n\nSource: `gputally_demo_info`, `gputally_gpu_info`, `gputally_last_update_timestamp_seconds`, `gputally_node_ready`, `gputally_source_up`.",
           "fieldConfig": {
             "defaults": {
               "color": {
@@ -47,10 +47,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -62,10 +59,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -77,10 +71,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -92,10 +83,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -107,10 +95,7 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "F"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "F"},
                 "properties": [
                   {
                     "id": "color",
@@ -122,10 +107,19 @@ data:
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "G"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "G"},
+                "properties": [
+                  {
+                    "id": "color",
+                    "value": {
+                      "fixedColor": "#666C75",
+                      "mode": "fixed"
+                    }
+                  }
+                ]
+              },
+              {
+                "matcher": {"id": "byFrameRefID", "options": "H"},
                 "properties": [
                   {
                     "id": "color",
@@ -237,11 +231,22 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
+              "expr": "group by(cluster) (((gputally_node_ready{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) unless on(cluster) (gputally_gpu_info{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "instant": true,
+              "legendFormat": "Per-card metrics are off {{cluster}}",
+              "range": false,
+              "refId": "G"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
               "expr": "group((gputally_demo_info{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))",
               "instant": true,
               "legendFormat": "Demo: this data is made up",
               "range": false,
-              "refId": "G"
+              "refId": "H"
             }
           ],
           "title": "Data",
@@ -264,59 +269,26 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Name"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 160
-                  }
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Name"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 160}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "state"
-                },
+                "matcher": {"id": "byName", "options": "state"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "State"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "State"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -324,10 +296,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -373,66 +342,30 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Kind"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 110
-                  }
+                  {"id": "displayName", "value": "Kind"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 110}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Namespace"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "displayName", "value": "Namespace"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project_text"
-                },
+                "matcher": {"id": "byName", "options": "project_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Project"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Project"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -442,26 +375,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool_text"
-                },
+                "matcher": {"id": "byName", "options": "pool_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pool"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Pool"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -471,46 +392,22 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "priority_text"
-                },
+                "matcher": {"id": "byName", "options": "priority_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Priority"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  }
+                  {"id": "displayName", "value": "Priority"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "units_text"
-                },
+                "matcher": {"id": "byName", "options": "units_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Holds"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Holds"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -552,102 +449,53 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pods_text"
-                },
+                "matcher": {"id": "byName", "options": "pods_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pods"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 85
-                  }
+                  {"id": "displayName", "value": "Pods"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 85}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node_span"
-                },
+                "matcher": {"id": "byName", "options": "node_span"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Nodes"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 115
-                  }
+                  {"id": "displayName", "value": "Nodes"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 115}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "domain_span"
-                },
+                "matcher": {"id": "byName", "options": "domain_span"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Domains"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 115
-                  }
+                  {"id": "displayName", "value": "Domains"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 115}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "pool"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -678,7 +526,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"workload\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_join(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"project_text\", \"\", \"project\"), \"project_text\", \"No project\", \"project\", \"\"), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -754,8 +602,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "workload",
-                    "cluster",
                     "state",
                     "kind",
                     "namespace",
@@ -766,6 +614,7 @@ data:
                     "pods_text",
                     "node_span",
                     "domain_span",
+                    "cluster",
                     "project",
                     "pool"
                   ]
@@ -776,20 +625,21 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "cluster": 1,
+                  "cluster": 12,
                   "domain_span": 11,
                   "kind": 3,
                   "namespace": 4,
                   "node_span": 10,
+                  "notice": 0,
                   "pods_text": 9,
-                  "pool": 13,
+                  "pool": 14,
                   "pool_text": 6,
                   "priority_text": 7,
-                  "project": 12,
+                  "project": 13,
                   "project_text": 5,
                   "state": 2,
                   "units_text": 8,
-                  "workload": 0
+                  "workload": 1
                 }
               }
             }
@@ -814,51 +664,24 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  }
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  }
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
-                  {
-                    "id": "unit",
-                    "value": "prefix:$"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 2
-                  },
+                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "decimals", "value": 2},
                   {
                     "id": "color",
                     "value": {
@@ -871,7 +694,7 @@ data:
             ]
           },
           "gridPos": {
-            "h": 4,
+            "h": 5,
             "w": 9,
             "x": 0,
             "y": 6
@@ -966,10 +789,7 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "A"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
                 "properties": [
                   {
                     "id": "color",
@@ -977,18 +797,11 @@ data:
                       "fixedColor": "#3274D9",
                       "mode": "fixed"
                     }
-                  },
-                  {
-                    "id": "custom.axisPlacement",
-                    "value": "hidden"
                   }
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "B"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "B"},
                 "properties": [
                   {
                     "id": "color",
@@ -996,18 +809,11 @@ data:
                       "fixedColor": "#37872D",
                       "mode": "fixed"
                     }
-                  },
-                  {
-                    "id": "custom.axisPlacement",
-                    "value": "hidden"
                   }
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "C"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "C"},
                 "properties": [
                   {
                     "id": "color",
@@ -1015,18 +821,11 @@ data:
                       "fixedColor": "#D9690B",
                       "mode": "fixed"
                     }
-                  },
-                  {
-                    "id": "custom.axisPlacement",
-                    "value": "hidden"
                   }
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "D"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "D"},
                 "properties": [
                   {
                     "id": "color",
@@ -1034,18 +833,11 @@ data:
                       "fixedColor": "#666C75",
                       "mode": "fixed"
                     }
-                  },
-                  {
-                    "id": "custom.axisPlacement",
-                    "value": "hidden"
                   }
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "E"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "E"},
                 "properties": [
                   {
                     "id": "color",
@@ -1053,18 +845,11 @@ data:
                       "fixedColor": "#2B7A68",
                       "mode": "fixed"
                     }
-                  },
-                  {
-                    "id": "custom.axisPlacement",
-                    "value": "hidden"
                   }
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "F"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "F"},
                 "properties": [
                   {
                     "id": "color",
@@ -1072,18 +857,11 @@ data:
                       "fixedColor": "#D1243A",
                       "mode": "fixed"
                     }
-                  },
-                  {
-                    "id": "custom.axisPlacement",
-                    "value": "hidden"
                   }
                 ]
               },
               {
-                "matcher": {
-                  "id": "byFrameRefID",
-                  "options": "G"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "G"},
                 "properties": [
                   {
                     "id": "color",
@@ -1091,18 +869,11 @@ data:
                       "fixedColor": "#8A5A44",
                       "mode": "fixed"
                     }
-                  },
-                  {
-                    "id": "custom.axisPlacement",
-                    "value": "hidden"
                   }
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -1112,11 +883,17 @@ data:
                     }
                   }
                 ]
+              },
+              {
+                "matcher": {"id": "byType", "options": "number"},
+                "properties": [
+                  {"id": "custom.axisPlacement", "value": "hidden"}
+                ]
               }
             ]
           },
           "gridPos": {
-            "h": 4,
+            "h": 5,
             "w": 15,
             "x": 9,
             "y": 6
@@ -1234,19 +1011,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cause"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cause"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "cause"},
+                "properties": [
+                  {"id": "displayName", "value": "Cause"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1296,26 +1072,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  }
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "units_text"
-                },
+                "matcher": {"id": "byName", "options": "units_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Needs"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Needs"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1357,34 +1121,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "custom.width", "value": 80}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Age"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "s"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Age"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "s"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -1399,130 +1145,59 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "advice"
-                },
+                "matcher": {"id": "byName", "options": "advice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "What to do"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 240
-                  }
+                  {"id": "displayName", "value": "What to do"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true},
+                  {"id": "custom.minWidth", "value": 240}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "pool"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -1531,7 +1206,7 @@ data:
             "h": 5,
             "w": 12,
             "x": 0,
-            "y": 10
+            "y": 11
           },
           "id": 5,
           "maxDataPoints": 1000,
@@ -1553,7 +1228,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"cause\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(max by(cluster, namespace, kind, workload, project, pool, cause) ((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"advice\", \"Its pods have their GPUs but do not run: look at their events for an image pull, an init container or a crash loop.\", \"cause\", \"starting\"), \"advice\", \"A scheduling gate or an admission check holds it: look at the controller that has to lift it.\", \"cause\", \"gated\"), \"advice\", \"Open or create its queue, or submit it to another.\", \"cause\", \"queue_closed\"), \"advice\", \"Waiting will not help: ask for less, or raise the limit of its queue.\", \"cause\", \"too_large\"), \"advice\", \"Waiting will not help: loosen its node selector, affinity or tolerations.\", \"cause\", \"constraints\"), \"advice\", \"Release other work in its queue, or raise the quota.\", \"cause\", \"quota\"), \"advice\", \"Some of its pods were never created: look at its events for a ResourceQuota or a webhook that refuses them.\", \"cause\", \"gang_incomplete\"), \"advice\", \"Uncordon or repair the nodes that it needs.\", \"cause\", \"unavailable_nodes\"), \"advice\", \"The GPUs are free but their nodes are full: ask for less CPU or memory, or move other pods away.\", \"cause\", \"host_resources\"), \"advice\", \"Enough GPUs are free, but not together: move small workloads, pack nodes more tightly, or use smaller pods.\", \"cause\", \"fragmentation\"), \"advice\", \"Release idle workloads, add GPUs, or wait for work to end.\", \"cause\", \"capacity\"), \"advice\", \"Workloads ahead of it take the room: wait for its turn, or raise its priority.\", \"cause\", \"priority\"), \"advice\", \"Read the message of the scheduler, and check that the scheduler runs.\", \"cause\", \"other\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1585,6 +1260,7 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "cause",
                     "units_text",
                     "Value #A",
@@ -1603,16 +1279,17 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "Value #A": 2,
-                  "advice": 3,
-                  "cause": 0,
-                  "cluster": 4,
-                  "kind": 6,
-                  "namespace": 5,
-                  "pool": 9,
-                  "project": 8,
-                  "units_text": 1,
-                  "workload": 7
+                  "Value #A": 3,
+                  "advice": 4,
+                  "cause": 1,
+                  "cluster": 5,
+                  "kind": 7,
+                  "namespace": 6,
+                  "notice": 0,
+                  "pool": 10,
+                  "project": 9,
+                  "units_text": 2,
+                  "workload": 8
                 }
               }
             }
@@ -1636,43 +1313,27 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "hint"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Hint"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 155
-                  }
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "advice"
-                },
+                "matcher": {"id": "byName", "options": "hint"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "What to do"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  }
+                  {"id": "displayName", "value": "Hint"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 155}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "advice"},
+                "properties": [
+                  {"id": "displayName", "value": "What to do"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true}
                 ]
               }
             ]
@@ -1681,7 +1342,7 @@ data:
             "h": 5,
             "w": 12,
             "x": 12,
-            "y": 10
+            "y": 11
           },
           "id": 6,
           "maxDataPoints": 1000,
@@ -1703,7 +1364,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(((((((label_replace(label_replace(group((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"hint\", \"Idle\", \"\", \"\"), \"advice\", \"It holds GPUs and computes nothing: look for a hang or a forgotten session.\", \"\", \"\") or label_replace(label_replace(group((((avg((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) >= 0.75) unless on() ((avg_over_time(avg(((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))[10m:1m]) >= 0.6) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"hint\", \"Compute-bound\", \"\", \"\"), \"advice\", \"The cards are well used: lower precision or more GPUs would speed it up.\", \"\", \"\")) or label_replace(label_replace(group(((avg_over_time(avg(((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))[10m:1m]) >= 0.6) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"hint\", \"Memory-bound\", \"\", \"\"), \"advice\", \"The cards wait for their memory: try larger batches or fused kernels.\", \"\", \"\")) or label_replace(label_replace(group((((avg((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) < 0.5) unless on() ((avg_over_time(avg(((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))[10m:1m]) >= 0.6) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"hint\", \"Starved of input\", \"\", \"\"), \"advice\", \"The cards mostly wait: look at data loading, CPU and network.\", \"\", \"\")) or label_replace(label_replace(group(((max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_total_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) (((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) > 0.95)), \"hint\", \"Memory nearly full\", \"\", \"\"), \"advice\", \"A larger batch or a long input may run it out of memory.\", \"\", \"\")) or label_replace(label_replace(group((((predict_linear(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m], 3600) > (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_total_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) (((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) and (deriv(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) > 0)) and (deriv(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m] offset 10m) > 0))), \"hint\", \"Memory growing\", \"\", \"\"), \"advice\", \"At this rate a card is full within the hour: look for a leak.\", \"\", \"\")) or label_replace(label_replace(group((min((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) < ((avg((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0.6))), \"hint\", \"Straggler\", \"\", \"\"), \"advice\", \"One card does much less than the rest: it is the first row below.\", \"\", \"\")) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"hint\", \"No data from gputally\", \"\", \"\"))",
+              "expr": "(((((((label_replace(label_replace(group((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"hint\", \"Idle\", \"\", \"\"), \"advice\", \"It holds GPUs and computes nothing: look for a hang or a forgotten session.\", \"\", \"\") or label_replace(label_replace(group((((avg((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) >= 0.75) unless on() ((avg_over_time(avg(((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${its_nodes:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))[10m:1m]) >= 0.6) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"hint\", \"Compute-bound\", \"\", \"\"), \"advice\", \"The cards are well used: lower precision or more GPUs would speed it up.\", \"\", \"\")) or label_replace(label_replace(group(((avg_over_time(avg(((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${its_nodes:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))[10m:1m]) >= 0.6) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"hint\", \"Memory-bound\", \"\", \"\"), \"advice\", \"The cards wait for their memory: try larger batches or fused kernels.\", \"\", \"\")) or label_replace(label_replace(group((((avg((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) < 0.5) unless on() ((avg_over_time(avg(((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${its_nodes:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))[10m:1m]) >= 0.6) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"hint\", \"Starved of input\", \"\", \"\"), \"advice\", \"The cards mostly wait: look at data loading, CPU and network.\", \"\", \"\")) or label_replace(label_replace(group(((max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_total_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) (((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`, node=~`${its_nodes:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) > 0.95)), \"hint\", \"Memory nearly full\", \"\", \"\"), \"advice\", \"A larger batch or a long input may run it out of memory.\", \"\", \"\")) or label_replace(label_replace(group((((predict_linear(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m], 3600) > (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_total_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) (((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`, node=~`${its_nodes:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))))) and (deriv(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) > 0)) and (deriv(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_used_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m] offset 10m) > 0))), \"hint\", \"Memory growing\", \"\", \"\"), \"advice\", \"At this rate a card is full within the hour: look for a leak.\", \"\", \"\")) or label_replace(label_replace(group((min((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) < ((avg((avg_over_time(max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m]) and on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) and on() (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0.6))), \"hint\", \"Straggler\", \"\", \"\"), \"advice\", \"One card does much less than the rest: it is the first row below.\", \"\", \"\")) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1717,6 +1378,7 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "hint",
                     "advice"
                   ]
@@ -1727,8 +1389,9 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "advice": 1,
-                  "hint": 0
+                  "advice": 2,
+                  "hint": 1,
+                  "notice": 0
                 }
               }
             }
@@ -1748,63 +1411,30 @@ data:
                 "align": "auto",
                 "inspect": false
               },
-              "noValue": "It holds no GPU"
+              "noValue": "It holds no GPU, or per-card metrics are off"
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "holder_pod"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Pod"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 200
-                  }
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "holder_pod"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Pod"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 200}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "node"
-                },
+                "matcher": {"id": "byName", "options": "node"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Node"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Node"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "links",
                     "value": [
@@ -1814,30 +1444,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.minWidth",
-                    "value": 120
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 135
-                  }
+                  {"id": "custom.minWidth", "value": 120},
+                  {"id": "custom.width", "value": 135}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu_text"
-                },
+                "matcher": {"id": "byName", "options": "gpu_text"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Card"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Card"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -1861,54 +1476,24 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 60
-                  }
+                  {"id": "custom.width", "value": 60}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "model"
-                },
+                "matcher": {"id": "byName", "options": "model"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Model"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 120
-                  }
+                  {"id": "displayName", "value": "Model"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.width", "value": 120}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #A"
-                },
+                "matcher": {"id": "byName", "options": "Value #A"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Share"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Share"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -1923,26 +1508,14 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 70
-                  }
+                  {"id": "custom.width", "value": 70}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "state"
-                },
+                "matcher": {"id": "byName", "options": "state"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "State"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "State"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -1950,10 +1523,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -1991,34 +1561,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #B"
-                },
+                "matcher": {"id": "byName", "options": "Value #B"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Activity"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Activity"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -2047,34 +1599,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #C"
-                },
+                "matcher": {"id": "byName", "options": "Value #C"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Memory used"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "bytes"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Memory used"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "bytes"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2089,34 +1623,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 115
-                  }
+                  {"id": "custom.width", "value": 115}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #D"
-                },
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Memory total"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "bytes"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 1
-                  },
+                  {"id": "displayName", "value": "Memory total"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "bytes"},
+                  {"id": "decimals", "value": 1},
                   {
                     "id": "mappings",
                     "value": [
@@ -2131,34 +1647,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 115
-                  }
+                  {"id": "custom.width", "value": 115}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #E"
-                },
+                "matcher": {"id": "byName", "options": "Value #E"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Bandwidth"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "percentunit"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Bandwidth"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "percentunit"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -2173,34 +1671,16 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 100
-                  }
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #F"
-                },
+                "matcher": {"id": "byName", "options": "Value #F"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Temp."
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "celsius"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Temp."},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "celsius"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -2251,34 +1731,16 @@ data:
                       ]
                     }
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 70
-                  }
+                  {"id": "custom.width", "value": 70}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #G"
-                },
+                "matcher": {"id": "byName", "options": "Value #G"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Power"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "watt"
-                  },
-                  {
-                    "id": "decimals",
-                    "value": 0
-                  },
+                  {"id": "displayName", "value": "Power"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "watt"},
+                  {"id": "decimals", "value": 0},
                   {
                     "id": "mappings",
                     "value": [
@@ -2293,30 +1755,15 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 75
-                  }
+                  {"id": "custom.width", "value": 75}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "Value #H"
-                },
+                "matcher": {"id": "byName", "options": "Value #H"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Health"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "unit",
-                    "value": "locale"
-                  },
+                  {"id": "displayName", "value": "Health"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "unit", "value": "locale"},
                   {
                     "id": "custom.cellOptions",
                     "value": {
@@ -2324,10 +1771,7 @@ data:
                       "type": "color-background"
                     }
                   },
-                  {
-                    "id": "custom.align",
-                    "value": "center"
-                  },
+                  {"id": "custom.align", "value": "center"},
                   {
                     "id": "color",
                     "value": {
@@ -2383,154 +1827,78 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 90
-                  }
+                  {"id": "custom.width", "value": 90}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "namespace"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "kind"
-                },
+                "matcher": {"id": "byName", "options": "namespace"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "workload"
-                },
+                "matcher": {"id": "byName", "options": "kind"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "project"
-                },
+                "matcher": {"id": "byName", "options": "workload"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "pool"
-                },
+                "matcher": {"id": "byName", "options": "project"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "gpu"
-                },
+                "matcher": {"id": "byName", "options": "pool"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mode"
-                },
+                "matcher": {"id": "byName", "options": "gpu"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "profile"
-                },
+                "matcher": {"id": "byName", "options": "mode"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "mig_instance"
-                },
+                "matcher": {"id": "byName", "options": "profile"},
                 "properties": [
-                  {
-                    "id": "custom.hideFrom.viz",
-                    "value": true
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  }
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "mig_instance"},
+                "properties": [
+                  {"id": "custom.hideFrom.viz", "value": true},
+                  {"id": "noValue", "value": ""}
                 ]
               }
             ]
@@ -2539,7 +1907,7 @@ data:
             "h": 8,
             "w": 24,
             "x": 0,
-            "y": 15
+            "y": 16
           },
           "id": 7,
           "maxDataPoints": 1000,
@@ -2571,7 +1939,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"holder_pod\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\")",
+              "expr": "label_join((label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"gpu_text\", \"\", \"gpu\"), \"gpu_text\", \"?\", \"gpu\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2604,7 +1972,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) group_left() (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_total_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\"))",
+              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) group_left() (max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_memory_total_bytes{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_memory_total_bytes{cluster=~`${cluster:regex}`, node=~`${its_nodes:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2669,8 +2037,8 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "holder_pod",
-                    "cluster",
                     "node",
                     "gpu_text",
                     "model",
@@ -2683,6 +2051,7 @@ data:
                     "Value #F",
                     "Value #G",
                     "Value #H",
+                    "cluster",
                     "namespace",
                     "kind",
                     "workload",
@@ -2708,21 +2077,22 @@ data:
                   "Value #F": 11,
                   "Value #G": 12,
                   "Value #H": 13,
-                  "cluster": 1,
-                  "gpu": 19,
+                  "cluster": 14,
+                  "gpu": 20,
                   "gpu_text": 3,
-                  "holder_pod": 0,
-                  "kind": 15,
-                  "mig_instance": 22,
-                  "mode": 20,
+                  "holder_pod": 1,
+                  "kind": 16,
+                  "mig_instance": 23,
+                  "mode": 21,
                   "model": 4,
-                  "namespace": 14,
+                  "namespace": 15,
                   "node": 2,
-                  "pool": 18,
-                  "profile": 21,
-                  "project": 17,
+                  "notice": 0,
+                  "pool": 19,
+                  "profile": 22,
+                  "project": 18,
                   "state": 6,
-                  "workload": 16
+                  "workload": 17
                 }
               }
             }
@@ -2753,10 +2123,13 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
+                "properties": [
+                  {"id": "custom.lineWidth", "value": 2}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2770,10 +2143,10 @@ data:
             ]
           },
           "gridPos": {
-            "h": 8,
+            "h": 9,
             "w": 12,
             "x": 0,
-            "y": 23
+            "y": 24
           },
           "id": 8,
           "options": {
@@ -2828,10 +2201,13 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
+                "properties": [
+                  {"id": "custom.lineWidth", "value": 2}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2845,10 +2221,10 @@ data:
             ]
           },
           "gridPos": {
-            "h": 8,
+            "h": 9,
             "w": 12,
             "x": 12,
-            "y": 23
+            "y": 24
           },
           "id": 9,
           "options": {
@@ -2904,10 +2280,13 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
+                "properties": [
+                  {"id": "custom.lineWidth", "value": 2}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -2921,10 +2300,10 @@ data:
             ]
           },
           "gridPos": {
-            "h": 8,
+            "h": 6,
             "w": 8,
             "x": 0,
-            "y": 31
+            "y": 33
           },
           "id": 10,
           "options": {
@@ -2932,7 +2311,7 @@ data:
               "calcs": [],
               "displayMode": "list",
               "placement": "bottom",
-              "showLegend": true
+              "showLegend": false
             },
             "tooltip": {
               "mode": "multi",
@@ -2946,7 +2325,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(cluster, node, gpu) (((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "expr": "max by(cluster, node, gpu) (((gputally_gpu_memory_bandwidth_ratio{cluster=~`${cluster:regex}`, node=~`${its_nodes:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
               "instant": false,
               "legendFormat": "{{cluster}} {{node}} G{{gpu}}",
               "range": true,
@@ -3003,10 +2382,13 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
+                "properties": [
+                  {"id": "custom.lineWidth", "value": 2}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -3020,10 +2402,10 @@ data:
             ]
           },
           "gridPos": {
-            "h": 8,
+            "h": 6,
             "w": 8,
             "x": 8,
-            "y": 31
+            "y": 33
           },
           "id": 11,
           "options": {
@@ -3031,7 +2413,7 @@ data:
               "calcs": [],
               "displayMode": "list",
               "placement": "bottom",
-              "showLegend": true
+              "showLegend": false
             },
             "tooltip": {
               "mode": "multi",
@@ -3045,7 +2427,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(cluster, node, gpu) (((gputally_gpu_temperature_celsius{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "expr": "max by(cluster, node, gpu) (((gputally_gpu_temperature_celsius{cluster=~`${cluster:regex}`, node=~`${its_nodes:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
               "instant": false,
               "legendFormat": "{{cluster}} {{node}} G{{gpu}}",
               "range": true,
@@ -3078,10 +2460,13 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "None"
-                },
+                "matcher": {"id": "byFrameRefID", "options": "A"},
+                "properties": [
+                  {"id": "custom.lineWidth", "value": 2}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "None"},
                 "properties": [
                   {
                     "id": "color",
@@ -3095,10 +2480,10 @@ data:
             ]
           },
           "gridPos": {
-            "h": 8,
+            "h": 6,
             "w": 8,
             "x": 16,
-            "y": 31
+            "y": 33
           },
           "id": 12,
           "options": {
@@ -3106,7 +2491,7 @@ data:
               "calcs": [],
               "displayMode": "list",
               "placement": "bottom",
-              "showLegend": true
+              "showLegend": false
             },
             "tooltip": {
               "mode": "multi",
@@ -3120,7 +2505,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(cluster, node, gpu) (((gputally_gpu_power_watts{cluster=~`${cluster:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
+              "expr": "max by(cluster, node, gpu) (((gputally_gpu_power_watts{cluster=~`${cluster:regex}`, node=~`${its_nodes:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node, gpu) (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))",
               "instant": false,
               "legendFormat": "{{cluster}} {{node}} G{{gpu}}",
               "range": true,
@@ -3136,7 +2521,7 @@ data:
             "type": "prometheus",
             "uid": "${datasource}"
           },
-          "description": "Hover over a command and press the eye to copy it. CLASS stands for a priority class of your choice. A command that this kind of workload lacks is left out. There is no delete command while it is marked to keep or has a unit that is not idle, and none at all for a name that would need quoting.\n\nSource: `gputally_workload_info`, `gputally_workload_units`.",
+          "description": "CLASS stands for a priority class of your choice. A command that this kind of workload lacks is left out. Hover over a command and press the eye to copy it. Suspending ends the pods too. There is no delete command for a workload that is marked to keep or has a unit that is not idle. `gputally explain` prints the one for a leftover, and all commands for a name that needs quoting.\n\nSource: `gputally_workload_info`, `gputally_workload_state`, `gputally_workload_units`.",
           "fieldConfig": {
             "defaults": {
               "custom": {
@@ -3147,19 +2532,18 @@ data:
             },
             "overrides": [
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "action"
-                },
+                "matcher": {"id": "byName", "options": "notice"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Action"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
+                  {"id": "displayName", "value": "Notice"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.minWidth", "value": 170}
+                ]
+              },
+              {
+                "matcher": {"id": "byName", "options": "action"},
+                "properties": [
+                  {"id": "displayName", "value": "Action"},
+                  {"id": "noValue", "value": "–"},
                   {
                     "id": "mappings",
                     "value": [
@@ -3174,54 +2558,24 @@ data:
                       }
                     ]
                   },
-                  {
-                    "id": "custom.width",
-                    "value": 140
-                  }
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "cluster"
-                },
+                "matcher": {"id": "byName", "options": "command"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Cluster"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": ""
-                  },
-                  {
-                    "id": "custom.width",
-                    "value": 80
-                  }
+                  {"id": "displayName", "value": "Command"},
+                  {"id": "noValue", "value": "–"},
+                  {"id": "custom.wrapText", "value": true},
+                  {"id": "custom.inspect", "value": true}
                 ]
               },
               {
-                "matcher": {
-                  "id": "byName",
-                  "options": "command"
-                },
+                "matcher": {"id": "byName", "options": "cluster"},
                 "properties": [
-                  {
-                    "id": "displayName",
-                    "value": "Command"
-                  },
-                  {
-                    "id": "noValue",
-                    "value": "–"
-                  },
-                  {
-                    "id": "custom.wrapText",
-                    "value": true
-                  },
-                  {
-                    "id": "custom.inspect",
-                    "value": true
-                  }
+                  {"id": "displayName", "value": "Cluster"},
+                  {"id": "noValue", "value": ""},
+                  {"id": "custom.width", "value": 100}
                 ]
               }
             ]
@@ -3258,7 +2612,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(group by(cluster, action, command) ((label_replace(((((((label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"gputally explain ${2}/${1}/${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"1. Explain\", \"command\", \".+\") or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l volcano.sh/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs ${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs daemonsets.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l jobset.sigs.k8s.io/jobset-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l ray.io/cluster=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l jobset.sigs.k8s.io/jobset-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs deployments.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs statefulsets.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs replicasets.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l training.kubeflow.org/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l training.kubeflow.org/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l training.kubeflow.org/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l kueue.x-k8s.io/pod-group-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"2. Read logs\", \"command\", \".+\")) or label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"kubectl -n ${2} get events --field-selector involvedObject.name=${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"3. List events\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"kubectl -n ${2} get ${1} ${3} -o yaml\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get jobs.batch.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get podgroups.scheduling.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get workloads.kueue.x-k8s.io ${3} -o yaml\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get pods ${3} -o yaml\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get daemonsets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get cronjobs.batch ${3} -o yaml\", \"subject\", \"\\\\S* (CronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get cronjobs.batch.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (VolcanoCronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get jobs.batch ${3} -o yaml\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get jobsets.jobset.x-k8s.io ${3} -o yaml\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get rayclusters.ray.io ${3} -o yaml\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get rayjobs.ray.io ${3} -o yaml\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get trainjobs.trainer.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get deployments.apps ${3} -o yaml\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get statefulsets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get replicasets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get pytorchjobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get tfjobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get mpijobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get pods -l kueue.x-k8s.io/pod-group-name=${3} -o yaml\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"4. Show YAML\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch jobs.batch.volcano.sh ${3} --type=merge -p '{\\\"spec\\\":{\\\"priorityClassName\\\":\\\"CLASS\\\"}}'\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch podgroups.scheduling.volcano.sh ${3} --type=merge -p '{\\\"spec\\\":{\\\"priorityClassName\\\":\\\"CLASS\\\"}}'\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"5. Set priority\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"vcctl job suspend -n ${2} -N ${3}\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch workloads.kueue.x-k8s.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"active\\\":false}}'\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch jobs.batch ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch jobsets.jobset.x-k8s.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch rayclusters.ray.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch rayjobs.ray.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch trainjobs.trainer.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} scale deployments.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} scale statefulsets.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} scale replicasets.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch pytorchjobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch tfjobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch mpijobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"6. Suspend\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join((group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, keep!=\"true\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) unless on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state!=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"kubectl -n ${2} delete ${1} ${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete jobs.batch.volcano.sh ${3}\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete podgroups.scheduling.volcano.sh ${3}\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete workloads.kueue.x-k8s.io ${3}\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete pods ${3}\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete daemonsets.apps ${3}\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete cronjobs.batch ${3}\", \"subject\", \"\\\\S* (CronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete cronjobs.batch.volcano.sh ${3}\", \"subject\", \"\\\\S* (VolcanoCronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete jobs.batch ${3}\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete jobsets.jobset.x-k8s.io ${3}\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete rayclusters.ray.io ${3}\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete rayjobs.ray.io ${3}\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete trainjobs.trainer.kubeflow.org ${3}\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete deployments.apps ${3}\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete statefulsets.apps ${3}\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete replicasets.apps ${3}\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete pytorchjobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete tfjobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete mpijobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete pods -l kueue.x-k8s.io/pod-group-name=${3}\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"7. Delete\", \"command\", \".+\")), \"matches\", \"yes\", \"action\", \".+\") and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"action\", \"No data from gputally\", \"\", \"\"))",
+              "expr": "(group by(cluster, action, command) ((label_replace(((((((label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"gputally explain ${2}/${1}/${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"1. Explain\", \"command\", \".+\") or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l volcano.sh/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs ${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs daemonsets.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l jobset.sigs.k8s.io/jobset-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l ray.io/cluster=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l jobset.sigs.k8s.io/jobset-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs deployments.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs statefulsets.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs replicasets.apps/${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l training.kubeflow.org/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l training.kubeflow.org/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l training.kubeflow.org/job-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} logs -l kueue.x-k8s.io/pod-group-name=${3} --all-containers --prefix --tail=100\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"2. Read logs\", \"command\", \".+\")) or label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"kubectl -n ${2} get events --field-selector involvedObject.name=${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"3. List events\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"kubectl -n ${2} get ${1} ${3} -o yaml\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get jobs.batch.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get podgroups.scheduling.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get workloads.kueue.x-k8s.io ${3} -o yaml\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get pods ${3} -o yaml\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get daemonsets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get cronjobs.batch ${3} -o yaml\", \"subject\", \"\\\\S* (CronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get cronjobs.batch.volcano.sh ${3} -o yaml\", \"subject\", \"\\\\S* (VolcanoCronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get jobs.batch ${3} -o yaml\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get jobsets.jobset.x-k8s.io ${3} -o yaml\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get rayclusters.ray.io ${3} -o yaml\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get rayjobs.ray.io ${3} -o yaml\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get trainjobs.trainer.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get deployments.apps ${3} -o yaml\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get statefulsets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get replicasets.apps ${3} -o yaml\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get pytorchjobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get tfjobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get mpijobs.kubeflow.org ${3} -o yaml\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} get pods -l kueue.x-k8s.io/pod-group-name=${3} -o yaml\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"4. Show YAML\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch jobs.batch.volcano.sh ${3} --type=merge -p '{\\\"spec\\\":{\\\"priorityClassName\\\":\\\"CLASS\\\"}}'\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch podgroups.scheduling.volcano.sh ${3} --type=merge -p '{\\\"spec\\\":{\\\"priorityClassName\\\":\\\"CLASS\\\"}}'\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"5. Set priority\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"vcctl job suspend -n ${2} -N ${3}\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch workloads.kueue.x-k8s.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"active\\\":false}}'\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch jobs.batch ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch jobsets.jobset.x-k8s.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch rayclusters.ray.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch rayjobs.ray.io ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch trainjobs.trainer.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"suspend\\\":true}}'\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} scale deployments.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} scale statefulsets.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} scale replicasets.apps ${3} --replicas=0\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch pytorchjobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch tfjobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} patch mpijobs.kubeflow.org ${3} --type=merge -p '{\\\"spec\\\":{\\\"runPolicy\\\":{\\\"suspend\\\":true}}}'\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"6. Suspend\", \"command\", \".+\")) or label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_join(((group by(cluster, namespace, kind, workload, project, pool, scheduler) ((gputally_workload_info{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, keep!=\"true\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) unless on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state!=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) unless on(cluster, namespace, kind, workload, project, pool) (gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`, state=\"leftover\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"subject\", \" \", \"scheduler\", \"kind\", \"namespace\", \"workload\"), \"command\", \"kubectl -n ${2} delete ${1} ${3}\", \"subject\", \"\\\\S* ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete jobs.batch.volcano.sh ${3}\", \"subject\", \"\\\\S* (VolcanoJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete podgroups.scheduling.volcano.sh ${3}\", \"subject\", \"\\\\S* (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete workloads.kueue.x-k8s.io ${3}\", \"subject\", \"\\\\S* (Workload) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete pods ${3}\", \"subject\", \"\\\\S* (Pod) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete daemonsets.apps ${3}\", \"subject\", \"\\\\S* (DaemonSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete cronjobs.batch ${3}\", \"subject\", \"\\\\S* (CronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete cronjobs.batch.volcano.sh ${3}\", \"subject\", \"\\\\S* (VolcanoCronJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete jobs.batch ${3}\", \"subject\", \"\\\\S* (Job) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete jobsets.jobset.x-k8s.io ${3}\", \"subject\", \"\\\\S* (JobSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete rayclusters.ray.io ${3}\", \"subject\", \"\\\\S* (RayCluster) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete rayjobs.ray.io ${3}\", \"subject\", \"\\\\S* (RayJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete trainjobs.trainer.kubeflow.org ${3}\", \"subject\", \"\\\\S* (TrainJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete deployments.apps ${3}\", \"subject\", \"\\\\S* (Deployment) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete statefulsets.apps ${3}\", \"subject\", \"\\\\S* (StatefulSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete replicasets.apps ${3}\", \"subject\", \"\\\\S* (ReplicaSet) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete pytorchjobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (PyTorchJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete tfjobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (TFJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete mpijobs.kubeflow.org ${3}\", \"subject\", \"\\\\S* (MPIJob) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"command\", \"kubectl -n ${2} delete pods -l kueue.x-k8s.io/pod-group-name=${3}\", \"subject\", \"kueue (PodGroup) ([A-Za-z0-9][A-Za-z0-9._:-]*) ([A-Za-z0-9][A-Za-z0-9._:-]*)\"), \"action\", \"7. Delete\", \"command\", \".+\")), \"matches\", \"yes\", \"action\", \".+\") and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3272,9 +2626,10 @@ data:
               "options": {
                 "include": {
                   "names": [
+                    "notice",
                     "action",
-                    "cluster",
-                    "command"
+                    "command",
+                    "cluster"
                   ]
                 }
               }
@@ -3283,9 +2638,10 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "action": 0,
-                  "cluster": 1,
-                  "command": 2
+                  "action": 1,
+                  "cluster": 3,
+                  "command": 2,
+                  "notice": 0
                 }
               }
             }
@@ -3438,6 +2794,13 @@ data:
             "regex": "/=\"(.*)\"\\}/",
             "skipUrlSync": false,
             "sort": 7,
+            "staticOptions": [
+              {
+                "text": "No GPU pool",
+                "value": ""
+              }
+            ],
+            "staticOptionsOrder": "after",
             "type": "query"
           },
           {
@@ -3518,10 +2881,11 @@ data:
               "type": "prometheus",
               "uid": "${datasource}"
             },
+            "hide": 2,
             "includeAll": true,
-            "label": "Node",
+            "label": "Its nodes",
             "multi": true,
-            "name": "node",
+            "name": "its_nodes",
             "query": "query_result(group by(node) (last_over_time({cluster=~`${cluster:regex}`, __name__=\"gputally_holding_gpus\", node!=\"\", namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`}[$__range])))",
             "refresh": 2,
             "regex": "/=\"(.*)\"\\}/",

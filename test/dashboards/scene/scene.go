@@ -40,7 +40,7 @@ func Serve(tb testing.TB, scenes ...Scene) *testenv.PrometheusServer {
 	return testenv.Prometheus(tb, testenv.PrometheusConfig{Backfill: files, Flags: []string{lookback}})
 }
 
-func day(n int) time.Time { return time.Date(2026, time.March, n, 14, 0, 0, 0, time.UTC) }
+func day(n int) time.Time { return time.Date(2026, time.March, n, 14, 4, 0, 0, time.UTC) }
 
 // replica is an exporter that has run for some minutes.
 func replica(cluster, instance string, seed uint64, end time.Time, minutes time.Duration) history.Replica {
@@ -124,7 +124,7 @@ func Large(tb testing.TB, nodes int) Scene {
 	return play(tb, r)
 }
 
-// Broken has no GPUs. In cluster east the data is stale and a source is down; west has stopped reporting.
+// Broken has no books, and all that the banner warns of. Cluster east is stale, and west has stopped reporting.
 func Broken() Scene {
 	end := day(8)
 	sample := func(m *metrics.Metric, labels string, value int64, at time.Time) string {
@@ -135,7 +135,8 @@ func Broken() Scene {
 		sample(metrics.ObservedSince, `cluster="east"`, 1, end) +
 		sample(metrics.LastUpdate, `cluster="east"`, earlier.Unix(), end) +
 		sample(metrics.SourceUp, `cluster="east",source="dcgm"`, 0, end) +
-		sample(metrics.GPUInfo, `cluster="east",mode="none",activity_source="utilization"`, 1, end),
+		sample(metrics.NodeReady, `cluster="east",node="n"`, 1, end) +
+		sample(metrics.GPUInfo, `cluster="east",gpu="1",activity_source="utilization"`, 1, end),
 	}
 }
 

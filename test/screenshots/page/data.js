@@ -83,7 +83,7 @@ export async function loadPanel(panel, width, { source, replace }, theme) {
   const results = await run({ ...source, range }, panel.targets, panel.maxDataPoints ?? width, panel.interval);
   const data = await lastValueFrom(grafana.transformDataFrame(panel.transformations ?? [], results, { interpolate: replace }));
   const frames = grafana.applyFieldOverrides({
-    data: data.filter((frame) => frame.length > 0 && frame.fields.length > 0),
+    data: data.filter((frame) => frame.fields.length > 0),
     fieldConfig: panel.fieldConfig,
     fieldConfigRegistry,
     replaceVariables: replace,

@@ -39,6 +39,7 @@ export function inspect(element, type, frames) {
   return {
     text: element.innerText,
     frames: frames.length,
+    empty: frames.every((frame) => frame.length === 0),
     columns: type === "table" ? frames.flatMap(columns) : [],
     links: all(element, "a[href]").map((link) => link.getAttribute("href")),
     elements: [...new Set(all(element, "*").map((child) => child.localName))],

@@ -18,7 +18,7 @@ import { TableNG } from "@grafana/ui/unstable";
 function Table({ panel: { options, fieldConfig }, frames, range, width, height }) {
   return (
     <TableNG data={frames[0]} width={width} height={height} timeRange={range} fieldConfig={fieldConfig}
-      noHeader={!options.showHeader} sortBy={options.sortBy} cellHeight={options.cellHeight} />
+      noValue={fieldConfig.defaults.noValue} noHeader={!options.showHeader} sortBy={options.sortBy} cellHeight={options.cellHeight} />
   );
 }
 
@@ -71,7 +71,7 @@ const components = { table: Table, stat: Stat, bargauge: Bars, timeseries: Graph
 /** @param {Props} props */
 export function Panel(props) {
   const { panel, frames, theme, height } = props;
-  if (panel.targets && frames.length === 0) {
+  if (["table", "timeseries"].includes(panel.type) && frames.length === 0) {
     const style = { height, display: "grid", placeItems: "center", color: theme.colors.text.secondary, fontSize: theme.typography.size.lg };
     return <div style={{ ...style, textAlign: "center" }}>{panel.fieldConfig.defaults.noValue}</div>;
   }

@@ -23,7 +23,7 @@ async function loadOptions(source, model) {
     return request(source.url, `label/${label}/values`, { "match[]": selector, ...time });
   }
   const { result } = await request(source.url, "query", { query: query.replace(/^query_result/, ""), time: time.end });
-  return result.map((/** @type {any} */ series) => series.metric[model.name]).sort();
+  return result.map((/** @type {any} */ series) => Object.values(series.metric)[0]).sort();
 }
 
 /**
@@ -57,7 +57,9 @@ export async function loadVariables(models, chosen, url, range) {
       options: options.map((option) => ({ label: option, value: option })),
     });
     set.setState({ variables: [...set.state.variables, variable] });
-    shown.push({ label: model.label, text });
+    if (!model.hide) {
+      shown.push({ label: model.label, text });
+    }
   }
   return { source, replace, shown };
 }
