@@ -20,10 +20,10 @@ type column struct {
 	label  string          // the label that it shows, if any
 	derive func(expr) expr // adds that label to the table's rows
 
-	from       expr   // its own query, if it is not the table's
-	on         string // the labels on which that matches the rows, if not the table's key
-	carries    string // a further label of that query, which is not shown
-	zeroFilled bool
+	from      expr   // its own query, if it is not the table's
+	on        string // the labels on which that matches the rows, if not the table's key
+	carries   string // a further label of that query, which is not shown
+	otherwise string // the number for a row that the query has no series for
 }
 
 // label shows a label of the rows.
@@ -52,7 +52,7 @@ func reading(title string, from expr, u unit, s ...style) column {
 // amount is a reading for which no value means 0.
 func amount(title string, from expr, u unit, s ...style) column {
 	c := reading(title, from, u, s...)
-	c.zeroFilled = true
+	c.otherwise = "0"
 	return c
 }
 

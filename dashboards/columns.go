@@ -39,8 +39,12 @@ func levelColumn(from expr) column {
 	return reading("Health", from, count, badges(), levels).width(90)
 }
 
+// activityColumn takes an unknown activity as infinite, so that it sorts after the least active.
 func activityColumn(from expr) column {
-	return reading("Activity", from, ratio, coloredText(), colored(plain), mapped(missing("Unknown", stateColor(ledger.Unknown)))).width(90)
+	unknown := word{infinity, "Unknown", stateColor(ledger.Unknown)}
+	c := reading("Activity", from, ratio, coloredText(), colored(plain), mapped(words(unknown), missing(unknown.text, unknown.color)))
+	c.otherwise = "Inf"
+	return c.width(90)
 }
 
 // cardReading shows a reading of the card that a row is about.

@@ -132,7 +132,7 @@ func spendingByPool() panel {
 		width := max(8*len(state.text)+35, 95)
 		columns = append(columns,
 			amount(state.text+" h", spent(metrics.GPUs), fraction).width(width).totalled(),
-			amount(state.text+" $", spent(metrics.CostPerHour), dollars).width(width).totalled(),
+			amount(state.text+" $", spent(metrics.CostPerHour), roughDollars).width(width).totalled(),
 		)
 	}
 	return table{
@@ -142,7 +142,7 @@ func spendingByPool() panel {
 		empty:   "No GPU was in this scope",
 		rows:    hours(read(metrics.CostPerHour).sum(key)),
 		key:     key,
-		columns: append(columns, value("Total $", dollars).width(110).totalled()),
+		columns: append(columns, value("Total $", dollars).width(120).totalled()),
 		sortBy:  highestFirst("Total $"),
 	}
 }

@@ -44,11 +44,12 @@ func healthBoard() board {
 
 func cardsByLevel() panel {
 	levels := read(metrics.GPUHealthLevel).onScopeNodes()
+	someCard := read(metrics.GPUHealthLevel, `gpu="0"`).group()
 	return headline{
 		title:   "Cards by health level",
 		about:   aboutLevels + aboutScopeNodes,
 		empty:   "No card is in this scope" + orPerCardOff,
-		figures: linePerWord(healthLevels(), func(level string) expr { return levels.op("==", level).count().orElse(levels.group().op("*", 0)) }),
+		figures: linePerWord(healthLevels(), func(level string) expr { return levels.op("==", level).count().orElse(someCard.op("*", 0)) }),
 	}
 }
 
@@ -83,7 +84,7 @@ func findings() panel {
 			label("Finding", "finding", spelledOut(subjects(remedy.Findings())...)).width(160), label("XID", "code").width(55),
 			holdersColumn().width(170), adviceColumn("finding", remedy.Findings()),
 		},
-		sortBy: highestFirst("Severity"),
+		sortBy: append(highestFirst("Severity"), inOrderOf("Node", "Card")...),
 	}
 }
 
@@ -97,7 +98,7 @@ func healthMap() panel {
 			rows:    levels.max(perNode).times(levels.largest(perNode).group(perNode, "model"), perNode, "model").onScopeNodes(),
 			key:     perNode,
 			columns: []column{nodeColumn().width(260), modelColumn(), value("Worst", count, mapped(words(healthLevels()...))).width(85)},
-			sortBy:  highestFirst("Worst"),
+			sortBy:  append(highestFirst("Worst"), inOrderOf("Node")...),
 		},
 		cells: levels,
 		style: styles(property("custom.minWidth", 80), mapped(words(healthLevels()...), missing(" ", transparent))),

@@ -69,7 +69,7 @@ func utilizationKPI() panel {
 		value: utilization().orUnknown(),
 		unit:  ratio,
 		caption: caption("Mean activity of {gpus} GPUs",
-			number{"gpus", exprf("round(%s, 0.1)", read(metrics.MeasuredGPUs).sum())},
+			number{"gpus", read(metrics.MeasuredGPUs).sum().rounded()},
 		).orCaption("No telemetry"),
 		style: styles(zeroToOne(), colored(stateColor(ledger.Active)), reclaimView.linkInScope("Review what runs")),
 	}
@@ -78,7 +78,7 @@ func utilizationKPI() panel {
 func waitingKPI() panel {
 	minutes := read(metrics.WorkloadWaitingAge, isWaiting()).avg().op("/", 60)
 	inMinutes := caption("Mean wait {wait} min", number{"wait", minutes.op("<", 120).call("round")})
-	inHours := caption("Mean wait {wait} h", number{"wait", exprf("round(%s / 60, 0.1)", minutes)})
+	inHours := caption("Mean wait {wait} h", number{"wait", minutes.op("/", 60).rounded()})
 	return kpi{
 		title:   "Waiting workloads",
 		about:   "Workloads that want GPUs and run fewer than their minimum of pods, and the mean time since those same workloads were created or last sent back to wait.",
@@ -111,8 +111,8 @@ func fleetBar() panel {
 	bar := ""
 	for _, state := range unitStates() {
 		gpus := read(metrics.GPUs, is("state", state.value)).total()
-		numbers = append(numbers, number{state.value, exprf("round(%s, 0.1)", gpus)})
-		bar += `<div style="flex-grow:{` + state.value + `};height:68px;background:` + state.color + `"></div>`
+		numbers = append(numbers, number{state.value, gpus.rounded()})
+		bar += `<div style="flex-grow:{` + state.value + `};height:60px;background:` + state.color + `"></div>`
 		key = append(key, word{text: state.text + " <b>{" + state.value + "}</b>", color: state.color})
 	}
 	html := `<div style="display:flex;margin-bottom:10px">` + bar + `</div><div>` + swatches(key) + `</div>`

@@ -143,7 +143,7 @@ func queueResource(name string) expr {
 }
 
 func queueTable() panel {
-	noLimit := mapped(words(word{value: "Infinity", text: "No limit"}), missing("–", ""))
+	noLimit := mapped(words(word{value: infinity, text: "No limit"}), missing("–", ""))
 	return table{
 		title:   "Status and quota of $resource",
 		about:   "Each ClusterQueue's quota of the chosen resource, summed over flavors, with what is reserved and what admitted workloads use." + aboutQueueResources,

@@ -20,9 +20,13 @@ const (
 
 func (v view) uid() string { return tag + "-" + strings.ToLower(string(v)) }
 
+// keepEncoded ends every link. Grafana's URL sanitizer decodes a link if it can,
+// which would let an &, # or + in a name break out. It cannot decode a lone %.
+const keepEncoded = "#%"
+
 // link makes a field lead to a dashboard, with the same data source and time range.
 func (v view) link(title string, parameters ...string) style {
-	url := "/d/" + v.uid() + "?${datasource:queryparam}&${__url_time_range}&" + strings.Join(parameters, "&")
+	url := "/d/" + v.uid() + "?${datasource:queryparam}&${__url_time_range}&" + strings.Join(parameters, "&") + keepEncoded
 	return property("links", []map[string]string{{"title": title, "url": url}})
 }
 

@@ -103,7 +103,7 @@ func (l legend) build() (dashboard.Panel, error) {
 func swatches(all []word) string {
 	var html strings.Builder
 	for _, w := range all {
-		html.WriteString(`<span style="margin-right:10px"><span style="color:` + w.color + `">■</span> ` + w.text + `</span> `)
+		html.WriteString(`<span style="display:inline-block;margin-right:10px"><span style="color:` + w.color + `">■</span> ` + w.text + `</span> `)
 	}
 	return html.String()
 }

@@ -142,7 +142,7 @@ func doneList() panel {
 		rows:    workloadsIn(fleet.WorkloadCompleted, fleet.WorkloadFailed, fleet.WorkloadSuspended, fleet.WorkloadLeftover),
 		key:     perWorkload,
 		columns: []column{poolColumn(), workloadColumn(), kindColumn(), namespaceColumn(), workloadStateColumn()},
-		sortBy:  inOrderOf("State", "Workload"),
+		sortBy:  append(highestFirst("State"), inOrderOf("Workload")...),
 	}
 }
 

@@ -100,6 +100,9 @@ func (e expr) compose(label, template string) expr {
 // percent rounds a ratio to whole percents.
 func (e expr) percent() expr { return e.op("*", 100).call("round") }
 
+// rounded rounds to one decimal.
+func (e expr) rounded() expr { return exprf("round(%s, 0.1)", e) }
+
 // atEnd gives, at every step of a graph, what e is at the last.
 // A range of a whole second would hold two moments on Prometheus 2.
 func (e expr) atEnd() expr { return exprf("last_over_time(%s[999ms:1s] @ end())", e) }

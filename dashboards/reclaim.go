@@ -154,6 +154,6 @@ func utilizationReview() panel {
 			)).width(100),
 			lastActiveColumn(), workloadCostColumn(),
 		},
-		sortBy: inOrderOf("Mean"),
+		sortBy: append(inOrderOf("Mean"), highestFirst("$/h")...),
 	}
 }

@@ -87,6 +87,6 @@ func leastActive() panel {
 			workloadColumn().atLeast(130), poolColumn().width(105), nodesColumn(perWorkload), holdsColumn(),
 			activityColumn(workloadActivity()),
 		},
-		sortBy: inOrderOf("Activity"),
+		sortBy: inOrderOf("Activity", "Workload"),
 	}
 }

@@ -29,19 +29,20 @@ func (s style) without(id string) style {
 type unit string
 
 const (
-	count     unit = "locale"
-	fraction  unit = "none"
-	ratio     unit = "percentunit"
-	dollars   unit = "prefix:$"
-	seconds   unit = "s"
-	bytesIEC  unit = "bytes"
-	celsius   unit = "celsius"
-	watts     unit = "watt"
-	hertz     unit = "hertz"
-	perMinute unit = "suffix:/min"
-	timeAgo   unit = "dateTimeFromNow"
-	place     unit = "prefix:#"
-	gpuHours  unit = "suffix: GPU-h"
+	count        unit = "locale"
+	fraction     unit = "none"
+	ratio        unit = "percentunit"
+	roughDollars unit = "currencyUSD" // $1.23M
+	dollars      unit = "prefix:$"
+	seconds      unit = "s"
+	bytesIEC     unit = "bytes"
+	celsius      unit = "celsius"
+	watts        unit = "watt"
+	hertz        unit = "hertz"
+	perMinute    unit = "suffix:/min"
+	timeAgo      unit = "dateTimeFromNow"
+	place        unit = "prefix:#"
+	gpuHours     unit = "suffix: GPU-h"
 )
 
 // decimals returns how many decimals the unit is shown with, or nil to leave that to Grafana.
@@ -51,7 +52,7 @@ func (u unit) decimals() *float64 {
 		return new(0.0)
 	case fraction, seconds, bytesIEC, gpuHours:
 		return new(1.0)
-	case dollars:
+	case dollars, roughDollars:
 		return new(2.0)
 	default:
 		return nil
@@ -93,6 +94,9 @@ func graded(base string, steps ...step) style {
 		property("thresholds", thresholds(base, steps...)),
 	)
 }
+
+// infinity is +Inf as the value of a word.
+const infinity = "Infinity"
 
 // word shows a value as a text, in a colour, or both.
 type word struct{ value, text, color string }

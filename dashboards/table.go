@@ -133,8 +133,8 @@ func (t table) lookUp(c column) expr {
 	case valueColumn, labelColumn:
 		found = rows.times(c.from, cmp.Or(c.on, t.key), labels)
 	}
-	if c.zeroFilled {
-		found = found.orElse(rows.op("*", 0), t.key)
+	if c.otherwise != "" {
+		found = found.orElse(rows.op("*", c.otherwise), t.key)
 	}
 	return identified(found, t.key).max(rowID, labels)
 }

@@ -188,7 +188,7 @@ func TestLinksLeadToADashboardAndItsVariables(t *testing.T) {
 		for _, p := range d.allPanels() {
 			for _, link := range p.links() {
 				checked++
-				u, err := url.Parse(link)
+				u, err := url.Parse(strings.TrimSuffix(link, "#%"))
 				if err != nil || !u.Query().Has("${datasource:queryparam}") || !u.Query().Has("${__url_time_range}") {
 					t.Fatalf("%s: %s loses the data source or the time range (%v)", p.Title, link, err)
 				}

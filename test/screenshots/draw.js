@@ -1,5 +1,5 @@
 // Draws dashboards in Chromium. It reads a Plan from standard input, writes a
-// PNG for each shot, and prints what it saw as JSON. screenshots_test.go runs it.
+// PNG for each shot, and prints what it saw as JSON. draw_test.go runs it.
 
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";

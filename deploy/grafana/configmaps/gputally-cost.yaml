@@ -421,7 +421,7 @@ data:
                     "value": [
                       {
                         "title": "Open the project",
-                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}"
+                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}#%"
                       }
                     ]
                   },
@@ -714,7 +714,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -957,7 +957,7 @@ data:
                     "value": [
                       {
                         "title": "Open the project",
-                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}"
+                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}#%"
                       }
                     ]
                   },
@@ -974,7 +974,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -1040,7 +1040,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -1598,7 +1598,7 @@ data:
                     "value": [
                       {
                         "title": "Open the project",
-                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}"
+                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}#%"
                       }
                     ]
                   },
@@ -1615,7 +1615,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -1855,7 +1855,7 @@ data:
                     "value": [
                       {
                         "title": "Open the project",
-                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}"
+                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}#%"
                       }
                     ]
                   },
@@ -1872,7 +1872,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -1914,7 +1914,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Active $"},
                   {"id": "noValue", "value": "–"},
-                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "unit", "value": "currencyUSD"},
                   {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
@@ -1974,7 +1974,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Idle $"},
                   {"id": "noValue", "value": "–"},
-                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "unit", "value": "currencyUSD"},
                   {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
@@ -2034,7 +2034,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Unknown $"},
                   {"id": "noValue", "value": "–"},
-                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "unit", "value": "currencyUSD"},
                   {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
@@ -2094,7 +2094,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Free $"},
                   {"id": "noValue", "value": "–"},
-                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "unit", "value": "currencyUSD"},
                   {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
@@ -2154,7 +2154,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Unavailable $"},
                   {"id": "noValue", "value": "–"},
-                  {"id": "unit", "value": "prefix:$"},
+                  {"id": "unit", "value": "currencyUSD"},
                   {"id": "decimals", "value": 2},
                   {
                     "id": "mappings",
@@ -2200,7 +2200,7 @@ data:
                       }
                     ]
                   },
-                  {"id": "custom.width", "value": 110},
+                  {"id": "custom.width", "value": 120},
                   {
                     "id": "custom.footer.reducers",
                     "value": [

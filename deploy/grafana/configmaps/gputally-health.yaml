@@ -389,7 +389,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 6)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 6)) or on() (group((gputally_gpu_health_level{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0))",
               "instant": true,
               "legendFormat": "Critical",
               "range": false,
@@ -400,7 +400,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 5)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 5)) or on() (group((gputally_gpu_health_level{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0))",
               "instant": true,
               "legendFormat": "Warning",
               "range": false,
@@ -411,7 +411,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 4)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 4)) or on() (group((gputally_gpu_health_level{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0))",
               "instant": true,
               "legendFormat": "Poor",
               "range": false,
@@ -422,7 +422,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 3)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 3)) or on() (group((gputally_gpu_health_level{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0))",
               "instant": true,
               "legendFormat": "Bad",
               "range": false,
@@ -433,7 +433,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 2)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 2)) or on() (group((gputally_gpu_health_level{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0))",
               "instant": true,
               "legendFormat": "Good",
               "range": false,
@@ -444,7 +444,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 1)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 1)) or on() (group((gputally_gpu_health_level{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0))",
               "instant": true,
               "legendFormat": "Excellent",
               "range": false,
@@ -455,7 +455,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 0)) or on() (group(((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * 0))",
+              "expr": "(count((((gputally_gpu_health_level{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 0)) or on() (group((gputally_gpu_health_level{cluster=~`${cluster:regex}`, gpu=\"0\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * 0))",
               "instant": true,
               "legendFormat": "Unknown",
               "range": false,
@@ -499,7 +499,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -630,7 +630,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -662,7 +662,7 @@ data:
                     "value": [
                       {
                         "title": "Open the card",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}#%"
                       }
                     ]
                   },
@@ -813,7 +813,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -876,6 +876,14 @@ data:
               {
                 "desc": true,
                 "displayName": "Severity"
+              },
+              {
+                "desc": false,
+                "displayName": "Node"
+              },
+              {
+                "desc": false,
+                "displayName": "Card"
               }
             ]
           },
@@ -1023,7 +1031,7 @@ data:
                     "value": [
                       {
                         "title": "Open the card",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}#%"
                       }
                     ]
                   },
@@ -1174,7 +1182,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -1212,6 +1220,15 @@ data:
                   {
                     "id": "mappings",
                     "value": [
+                      {
+                        "options": {
+                          "Infinity": {
+                            "color": "#8F5BB8",
+                            "text": "Unknown"
+                          }
+                        },
+                        "type": "value"
+                      },
                       {
                         "options": {
                           "match": "null+nan",
@@ -1487,7 +1504,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_activity_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_activity_ratio{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, node, gpu) (group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode) ((gputally_gpu_info{cluster=~`${cluster:regex}`, node=~`${node:regex}`, gpu=~`${gpu:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * Inf)), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2308,7 +2325,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -2387,7 +2404,7 @@ data:
                     "value": [
                       {
                         "title": "Open the card",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__field.name}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__field.name}#%"
                       }
                     ]
                   },
@@ -2570,6 +2587,10 @@ data:
               {
                 "desc": true,
                 "displayName": "Worst"
+              },
+              {
+                "desc": false,
+                "displayName": "Node"
               }
             ]
           },

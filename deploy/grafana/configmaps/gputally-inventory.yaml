@@ -286,7 +286,7 @@ data:
                     "value": [
                       {
                         "title": "Open the cluster",
-                        "url": "/d/gputally-scheduling?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}"
+                        "url": "/d/gputally-scheduling?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}#%"
                       }
                     ]
                   }
@@ -682,7 +682,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -938,7 +938,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -970,7 +970,7 @@ data:
                     "value": [
                       {
                         "title": "Open the card",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}#%"
                       }
                     ]
                   },
@@ -1081,7 +1081,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -1320,7 +1320,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -1358,7 +1358,7 @@ data:
                     "value": [
                       {
                         "title": "Open the card",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}#%"
                       }
                     ]
                   },
@@ -1459,7 +1459,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -1489,6 +1489,15 @@ data:
                   {
                     "id": "mappings",
                     "value": [
+                      {
+                        "options": {
+                          "Infinity": {
+                            "color": "#8F5BB8",
+                            "text": "Unknown"
+                          }
+                        },
+                        "type": "value"
+                      },
                       {
                         "options": {
                           "match": "null+nan",
@@ -1687,7 +1696,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, node, gpu) (((group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node, gpu) (label_replace(((((group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, node, gpu) (group by(cluster, node, gpu) ((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(state) ((group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) (count by(cluster, node) (group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 1)) unless on(cluster, node) (gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu, state) ((gputally_gpu_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"matches\", \"yes\", \"state\", `${state:regex}`) and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_activity_ratio{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, node, gpu) (((group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node, gpu) (label_replace(((((group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, node, gpu) (group by(cluster, node, gpu) ((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(state) ((group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) (count by(cluster, node) (group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 1)) unless on(cluster, node) (gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu, state) ((gputally_gpu_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"matches\", \"yes\", \"state\", `${state:regex}`) and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_activity_ratio{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, node, gpu) (group by(cluster, node, gpu) (((group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node, gpu) (label_replace(((((group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu!=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on(cluster, node, gpu) (group by(cluster, node, gpu) ((gputally_gpu_info{cluster=~`${cluster:regex}`, mode=\"full\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) * on(cluster, node) group_left(state) ((group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) (count by(cluster, node) (group by(cluster, node, state) ((gputally_node_units{cluster=~`${cluster:regex}`, mode=\"full\", state=~\"free|unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) == 1)) unless on(cluster, node) (gputally_holding_gpus{cluster=~`${cluster:regex}`, mode=\"full\", gpu=\"\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) or group by(cluster, node, gpu, state) ((gputally_holding_gpus{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu, state) ((gputally_gpu_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or group by(cluster, node, gpu) (group by(cluster, node, gpu, model, mode, uuid, domain) ((gputally_gpu_info{cluster=~`${cluster:regex}`, model=~`${model:regex}`, mode=~`${mode:regex}`, node=~`${node:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"matches\", \"yes\", \"state\", `${state:regex}`) and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\"))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * Inf)), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,

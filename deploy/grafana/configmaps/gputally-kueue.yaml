@@ -599,7 +599,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   }
@@ -2499,7 +2499,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -2523,7 +2523,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },

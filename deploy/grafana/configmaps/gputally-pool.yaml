@@ -286,7 +286,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -816,7 +816,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -864,7 +864,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -1477,7 +1477,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -1494,7 +1494,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -1668,6 +1668,15 @@ data:
                     "value": [
                       {
                         "options": {
+                          "Infinity": {
+                            "color": "#8F5BB8",
+                            "text": "Unknown"
+                          }
+                        },
+                        "type": "value"
+                      },
+                      {
+                        "options": {
                           "match": "null+nan",
                           "result": {
                             "color": "#8F5BB8",
@@ -1805,7 +1814,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * Inf)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -1913,7 +1922,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -1930,7 +1939,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -2058,7 +2067,7 @@ data:
             "showTypeIcons": false,
             "sortBy": [
               {
-                "desc": false,
+                "desc": true,
                 "displayName": "State"
               },
               {

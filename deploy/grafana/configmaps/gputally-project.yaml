@@ -303,7 +303,7 @@ data:
                     "value": [
                       {
                         "title": "List the free units",
-                        "url": "/d/gputally-inventory?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}&var-state=free"
+                        "url": "/d/gputally-inventory?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}&var-state=free#%"
                       }
                     ]
                   }
@@ -408,7 +408,7 @@ data:
                     "value": [
                       {
                         "title": "Review what runs",
-                        "url": "/d/gputally-reclaim?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}"
+                        "url": "/d/gputally-reclaim?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}#%"
                       }
                     ]
                   }
@@ -511,7 +511,7 @@ data:
                     "value": [
                       {
                         "title": "List the waiting workloads",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}#%"
                       }
                     ]
                   }
@@ -554,7 +554,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "((sum((gputally_workloads{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) * on() group_left(caption) last_over_time(group by(caption) (((label_replace(label_join(count_values without() (\"wait\", round(((avg((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / 60) < 120))), \"caption\", \"\\x1f\", \"wait\"), \"caption\", \"Mean wait ${1} min\", \"caption\", \"(?s)(.*)\") or on() label_replace(label_join(count_values without() (\"wait\", round((avg((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / 60) / 60, 0.1)), \"caption\", \"\\x1f\", \"wait\"), \"caption\", \"Mean wait ${1} h\", \"caption\", \"(?s)(.*)\")) or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"No workload is waiting\", \"\", \"\")))[999ms:1s] @ end()))",
+              "expr": "((sum((gputally_workloads{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) * on() group_left(caption) last_over_time(group by(caption) (((label_replace(label_join(count_values without() (\"wait\", round(((avg((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / 60) < 120))), \"caption\", \"\\x1f\", \"wait\"), \"caption\", \"Mean wait ${1} min\", \"caption\", \"(?s)(.*)\") or on() label_replace(label_join(count_values without() (\"wait\", round(((avg((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / 60) / 60), 0.1)), \"caption\", \"\\x1f\", \"wait\"), \"caption\", \"Mean wait ${1} h\", \"caption\", \"(?s)(.*)\")) or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"No workload is waiting\", \"\", \"\")))[999ms:1s] @ end()))",
               "instant": false,
               "legendFormat": "{{caption}}",
               "range": true,
@@ -615,7 +615,7 @@ data:
                     "value": [
                       {
                         "title": "List the idle units",
-                        "url": "/d/gputally-reclaim?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}"
+                        "url": "/d/gputally-reclaim?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}#%"
                       }
                     ]
                   }
@@ -998,7 +998,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -1515,7 +1515,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -1563,7 +1563,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -2176,7 +2176,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -2193,7 +2193,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -2367,6 +2367,15 @@ data:
                     "value": [
                       {
                         "options": {
+                          "Infinity": {
+                            "color": "#8F5BB8",
+                            "text": "Unknown"
+                          }
+                        },
+                        "type": "value"
+                      },
+                      {
+                        "options": {
                           "match": "null+nan",
                           "result": {
                             "color": "#8F5BB8",
@@ -2504,7 +2513,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * Inf)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2612,7 +2621,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -2629,7 +2638,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -2757,7 +2766,7 @@ data:
             "showTypeIcons": false,
             "sortBy": [
               {
-                "desc": false,
+                "desc": true,
                 "displayName": "State"
               },
               {

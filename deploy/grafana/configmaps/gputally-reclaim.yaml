@@ -482,7 +482,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -507,7 +507,7 @@ data:
                     "value": [
                       {
                         "title": "Open the project",
-                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}"
+                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}#%"
                       }
                     ]
                   },
@@ -524,7 +524,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -548,7 +548,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -912,7 +912,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.blocker_namespace:percentencode}&var-kind=${__data.fields.blocker_kind:percentencode}&var-workload=${__data.fields.blocker_workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.blocker_namespace:percentencode}&var-kind=${__data.fields.blocker_kind:percentencode}&var-workload=${__data.fields.blocker_workload:percentencode}#%"
                       }
                     ]
                   },
@@ -960,7 +960,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -986,7 +986,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -1321,7 +1321,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -1613,7 +1613,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -1644,7 +1644,7 @@ data:
                     "value": [
                       {
                         "title": "Open the project",
-                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}"
+                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}#%"
                       }
                     ]
                   },
@@ -1661,7 +1661,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -1767,6 +1767,15 @@ data:
                   {
                     "id": "mappings",
                     "value": [
+                      {
+                        "options": {
+                          "Infinity": {
+                            "color": "#8F5BB8",
+                            "text": "Unknown"
+                          }
+                        },
+                        "type": "value"
+                      },
                       {
                         "options": {
                           "match": "null+nan",
@@ -1927,6 +1936,10 @@ data:
               {
                 "desc": false,
                 "displayName": "Mean"
+              },
+              {
+                "desc": true,
+                "displayName": "$/h"
               }
             ]
           },
@@ -1969,7 +1982,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, result) ((label_replace((label_replace(((group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"result\", \"In use\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) label_replace(label_replace((group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"result\", \"Unknown\", \"\", \"\"), \"result\", \"Unused\", \"state\", \"idle\")), \"matches\", \"yes\", \"result\", `${result:regex}`) and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\")))) * on(cluster, namespace, kind, workload, project, pool) group_left() avg_over_time(max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m])), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, result) ((label_replace((label_replace(((group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"result\", \"In use\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) label_replace(label_replace((group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"result\", \"Unknown\", \"\", \"\"), \"result\", \"Unused\", \"state\", \"idle\")), \"matches\", \"yes\", \"result\", `${result:regex}`) and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\")))) * on(cluster, namespace, kind, workload, project, pool) group_left() avg_over_time(max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))[10m:1m])) or on(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, result) ((label_replace((label_replace(((group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"result\", \"In use\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) label_replace(label_replace((group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=~\"running|idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, namespace, kind, workload, project, pool) (gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, mode=~`${mode:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"result\", \"Unknown\", \"\", \"\"), \"result\", \"Unused\", \"state\", \"idle\")), \"matches\", \"yes\", \"result\", `${result:regex}`) and on(matches) label_replace(vector(1), \"matches\", \"yes\", \"\", \"\")))) * Inf)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,

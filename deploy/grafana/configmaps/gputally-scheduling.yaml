@@ -303,7 +303,7 @@ data:
                     "value": [
                       {
                         "title": "List the free units",
-                        "url": "/d/gputally-inventory?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}&var-state=free"
+                        "url": "/d/gputally-inventory?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}&var-state=free#%"
                       }
                     ]
                   }
@@ -408,7 +408,7 @@ data:
                     "value": [
                       {
                         "title": "Review what runs",
-                        "url": "/d/gputally-reclaim?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}"
+                        "url": "/d/gputally-reclaim?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}#%"
                       }
                     ]
                   }
@@ -511,7 +511,7 @@ data:
                     "value": [
                       {
                         "title": "List the waiting workloads",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}#%"
                       }
                     ]
                   }
@@ -554,7 +554,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "((sum((gputally_workloads{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) * on() group_left(caption) last_over_time(group by(caption) (((label_replace(label_join(count_values without() (\"wait\", round(((avg((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / 60) < 120))), \"caption\", \"\\x1f\", \"wait\"), \"caption\", \"Mean wait ${1} min\", \"caption\", \"(?s)(.*)\") or on() label_replace(label_join(count_values without() (\"wait\", round((avg((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / 60) / 60, 0.1)), \"caption\", \"\\x1f\", \"wait\"), \"caption\", \"Mean wait ${1} h\", \"caption\", \"(?s)(.*)\")) or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"No workload is waiting\", \"\", \"\")))[999ms:1s] @ end()))",
+              "expr": "((sum((gputally_workloads{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)) * on() group_left(caption) last_over_time(group by(caption) (((label_replace(label_join(count_values without() (\"wait\", round(((avg((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / 60) < 120))), \"caption\", \"\\x1f\", \"wait\"), \"caption\", \"Mean wait ${1} min\", \"caption\", \"(?s)(.*)\") or on() label_replace(label_join(count_values without() (\"wait\", round(((avg((gputally_workload_waiting_age_seconds{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"waiting\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) / 60) / 60), 0.1)), \"caption\", \"\\x1f\", \"wait\"), \"caption\", \"Mean wait ${1} h\", \"caption\", \"(?s)(.*)\")) or on() label_replace(group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}), \"caption\", \"No workload is waiting\", \"\", \"\")))[999ms:1s] @ end()))",
               "instant": false,
               "legendFormat": "{{caption}}",
               "range": true,
@@ -615,7 +615,7 @@ data:
                     "value": [
                       {
                         "title": "List the idle units",
-                        "url": "/d/gputally-reclaim?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}"
+                        "url": "/d/gputally-reclaim?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}#%"
                       }
                     ]
                   }
@@ -735,7 +735,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "(group by(caption) (label_replace(label_join(((((count_values without() (\"active\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1)) * on() group_left(idle) count_values without() (\"idle\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))) * on() group_left(unknown) count_values without() (\"unknown\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))) * on() group_left(free) count_values without() (\"free\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"free\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))) * on() group_left(unavailable) count_values without() (\"unavailable\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))), \"caption\", \"\\x1f\", \"active\", \"idle\", \"unknown\", \"free\", \"unavailable\"), \"caption\", \"<div style=\\\"display:flex;margin-bottom:10px\\\"><div style=\\\"flex-grow:${1};height:68px;background:#37872D\\\"></div><div style=\\\"flex-grow:${2};height:68px;background:#D9690B\\\"></div><div style=\\\"flex-grow:${3};height:68px;background:#8F5BB8\\\"></div><div style=\\\"flex-grow:${4};height:68px;background:#666C75\\\"></div><div style=\\\"flex-grow:${5};height:68px;background:#8A5A44\\\"></div></div><div><span style=\\\"margin-right:10px\\\"><span style=\\\"color:#37872D\\\">■</span> Active <b>${1}</b></span> <span style=\\\"margin-right:10px\\\"><span style=\\\"color:#D9690B\\\">■</span> Idle <b>${2}</b></span> <span style=\\\"margin-right:10px\\\"><span style=\\\"color:#8F5BB8\\\">■</span> Unknown <b>${3}</b></span> <span style=\\\"margin-right:10px\\\"><span style=\\\"color:#666C75\\\">■</span> Free <b>${4}</b></span> <span style=\\\"margin-right:10px\\\"><span style=\\\"color:#8A5A44\\\">■</span> Unavailable <b>${5}</b></span> </div>\", \"caption\", \"(?s)(.*)\\x1f(.*)\\x1f(.*)\\x1f(.*)\\x1f(.*)\")) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\"))",
+              "expr": "(group by(caption) (label_replace(label_join(((((count_values without() (\"active\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"active\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1)) * on() group_left(idle) count_values without() (\"idle\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))) * on() group_left(unknown) count_values without() (\"unknown\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unknown\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))) * on() group_left(free) count_values without() (\"free\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"free\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))) * on() group_left(unavailable) count_values without() (\"unavailable\", round((sum((gputally_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"unavailable\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) or on() (group(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * 0)), 0.1))), \"caption\", \"\\x1f\", \"active\", \"idle\", \"unknown\", \"free\", \"unavailable\"), \"caption\", \"<div style=\\\"display:flex;margin-bottom:10px\\\"><div style=\\\"flex-grow:${1};height:60px;background:#37872D\\\"></div><div style=\\\"flex-grow:${2};height:60px;background:#D9690B\\\"></div><div style=\\\"flex-grow:${3};height:60px;background:#8F5BB8\\\"></div><div style=\\\"flex-grow:${4};height:60px;background:#666C75\\\"></div><div style=\\\"flex-grow:${5};height:60px;background:#8A5A44\\\"></div></div><div><span style=\\\"display:inline-block;margin-right:10px\\\"><span style=\\\"color:#37872D\\\">■</span> Active <b>${1}</b></span> <span style=\\\"display:inline-block;margin-right:10px\\\"><span style=\\\"color:#D9690B\\\">■</span> Idle <b>${2}</b></span> <span style=\\\"display:inline-block;margin-right:10px\\\"><span style=\\\"color:#8F5BB8\\\">■</span> Unknown <b>${3}</b></span> <span style=\\\"display:inline-block;margin-right:10px\\\"><span style=\\\"color:#666C75\\\">■</span> Free <b>${4}</b></span> <span style=\\\"display:inline-block;margin-right:10px\\\"><span style=\\\"color:#8A5A44\\\">■</span> Unavailable <b>${5}</b></span> </div>\", \"caption\", \"(?s)(.*)\\x1f(.*)\\x1f(.*)\\x1f(.*)\\x1f(.*)\")) or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -996,7 +996,7 @@ data:
                     "value": [
                       {
                         "title": "List the findings",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}#%"
                       }
                     ]
                   }
@@ -1032,7 +1032,7 @@ data:
                     "value": [
                       {
                         "title": "List the findings",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}#%"
                       }
                     ]
                   }
@@ -1068,7 +1068,7 @@ data:
                     "value": [
                       {
                         "title": "List the findings",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&${project:queryparam}&${pool:queryparam}#%"
                       }
                     ]
                   }
@@ -1270,7 +1270,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -1355,7 +1355,7 @@ data:
                     "value": [
                       {
                         "title": "Open the card",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__field.name}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__field.name}#%"
                       }
                     ]
                   },
@@ -1779,7 +1779,7 @@ data:
           },
           "id": 11,
           "options": {
-            "content": "<span style=\"margin-right:10px\"><span style=\"color:#1C3A22\">■</span> 0%</span> <span style=\"margin-right:10px\"><span style=\"color:#235026\">■</span> 20%</span> <span style=\"margin-right:10px\"><span style=\"color:#2A662A\">■</span> 40%</span> <span style=\"margin-right:10px\"><span style=\"color:#327C2C\">■</span> 60%</span> <span style=\"margin-right:10px\"><span style=\"color:#3C9330\">■</span> 80%–100%</span> <span style=\"margin-right:10px\"><span style=\"color:#D9690B\">■</span> Idle</span> <span style=\"margin-right:10px\"><span style=\"color:#8F5BB8\">■</span> Unknown</span> <span style=\"margin-right:10px\"><span style=\"color:#666C75\">■</span> Free</span> <span style=\"margin-right:10px\"><span style=\"color:#8A5A44\">■</span> Unavailable</span> ",
+            "content": "<span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#1C3A22\">■</span> 0%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#235026\">■</span> 20%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#2A662A\">■</span> 40%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#327C2C\">■</span> 60%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#3C9330\">■</span> 80%–100%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#D9690B\">■</span> Idle</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#8F5BB8\">■</span> Unknown</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#666C75\">■</span> Free</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#8A5A44\">■</span> Unavailable</span> ",
             "mode": "html"
           },
           "repeatDirection": "h",
@@ -1820,7 +1820,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -1852,7 +1852,7 @@ data:
                     "value": [
                       {
                         "title": "Open the card",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}#%"
                       }
                     ]
                   },
@@ -2076,7 +2076,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -2093,7 +2093,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -2402,7 +2402,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -2419,7 +2419,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -2443,7 +2443,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -2708,7 +2708,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -2725,7 +2725,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -2749,7 +2749,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -2830,6 +2830,15 @@ data:
                     "value": [
                       {
                         "options": {
+                          "Infinity": {
+                            "color": "#8F5BB8",
+                            "text": "Unknown"
+                          }
+                        },
+                        "type": "value"
+                      },
+                      {
+                        "options": {
                           "match": "null+nan",
                           "result": {
                             "color": "#8F5BB8",
@@ -2903,6 +2912,10 @@ data:
               {
                 "desc": false,
                 "displayName": "Activity"
+              },
+              {
+                "desc": false,
+                "displayName": "Workload"
               }
             ]
           },
@@ -2946,7 +2959,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"running\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"running\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() max by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, state) ((gputally_workload_state{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"running\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * Inf)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3039,7 +3052,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -3071,7 +3084,7 @@ data:
                     "value": [
                       {
                         "title": "Open the card",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}#%"
                       }
                     ]
                   },
@@ -3169,6 +3182,15 @@ data:
                   {
                     "id": "mappings",
                     "value": [
+                      {
+                        "options": {
+                          "Infinity": {
+                            "color": "#8F5BB8",
+                            "text": "Unknown"
+                          }
+                        },
+                        "type": "value"
+                      },
                       {
                         "options": {
                           "match": "null+nan",
@@ -3382,7 +3404,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, node, gpu, mode) ((sum by(cluster, node, gpu, mode) ((gputally_gpu_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_activity_ratio{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"mode\", \"row\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, node, gpu, mode) ((sum by(cluster, node, gpu, mode) ((gputally_gpu_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * on(cluster, node, gpu) group_left() max by(cluster, node, gpu) ((gputally_gpu_activity_ratio{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, node, gpu, mode) (group by(cluster, node, gpu, mode) ((sum by(cluster, node, gpu, mode) ((gputally_gpu_units{cluster=~`${cluster:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))) and on(cluster, node) ((gputally_node_ready{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)) or (gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))) * Inf)), \"row\", \"/\", \"cluster\", \"node\", \"gpu\", \"mode\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -3549,7 +3571,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -3581,7 +3603,7 @@ data:
                     "value": [
                       {
                         "title": "Open the card",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}#%"
                       }
                     ]
                   },
@@ -3647,7 +3669,7 @@ data:
                     "value": [
                       {
                         "title": "Open the workload",
-                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}"
+                        "url": "/d/gputally-workload?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-namespace=${__data.fields.namespace:percentencode}&var-kind=${__data.fields.kind:percentencode}&var-workload=${__data.fields.workload:percentencode}#%"
                       }
                     ]
                   },
@@ -3672,7 +3694,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },

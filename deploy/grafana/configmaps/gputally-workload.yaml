@@ -371,7 +371,7 @@ data:
                     "value": [
                       {
                         "title": "Open the project",
-                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}"
+                        "url": "/d/gputally-project?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-project=${__data.fields.project:percentencode}#%"
                       }
                     ]
                   },
@@ -388,7 +388,7 @@ data:
                     "value": [
                       {
                         "title": "Open the pool",
-                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}"
+                        "url": "/d/gputally-pool?${datasource:queryparam}&${__url_time_range}&${cluster:queryparam}&var-pool=${__data.fields.pool:percentencode}#%"
                       }
                     ]
                   },
@@ -1440,7 +1440,7 @@ data:
                     "value": [
                       {
                         "title": "Open the node",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}#%"
                       }
                     ]
                   },
@@ -1472,7 +1472,7 @@ data:
                     "value": [
                       {
                         "title": "Open the card",
-                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}"
+                        "url": "/d/gputally-health?${datasource:queryparam}&${__url_time_range}&var-cluster=${__data.fields.cluster:percentencode}&var-node=${__data.fields.node:percentencode}&var-gpu=${__data.fields.gpu:percentencode}#%"
                       }
                     ]
                   },
@@ -1587,6 +1587,15 @@ data:
                   {
                     "id": "mappings",
                     "value": [
+                      {
+                        "options": {
+                          "Infinity": {
+                            "color": "#8F5BB8",
+                            "text": "Unknown"
+                          }
+                        },
+                        "type": "value"
+                      },
                       {
                         "options": {
                           "match": "null+nan",
@@ -1950,7 +1959,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row) (label_join((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) group_left() max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\"))",
+              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) group_left() max by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance) ((gputally_holding_activity_ratio{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (group by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state) (sum by(cluster, namespace, kind, workload, project, pool, node, gpu, holder_pod, mode, profile, mig_instance, state, model) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, namespace=~`${namespace:regex}`, kind=~`${kind:regex}`, workload=~`${workload:regex}`} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * Inf)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"node\", \"gpu\", \"holder_pod\", \"mode\", \"profile\", \"mig_instance\", \"state\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,

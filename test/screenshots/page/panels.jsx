@@ -50,7 +50,7 @@ function Bars(props) {
   return (
     <Tiles {...props} spacing={10} render={({ value, ...size }) => (
       <BarGauge {...options} {...size} theme={props.theme} value={value.display} field={value.field}
-        display={value.view.getFieldDisplayProcessor(value.colIndex)} valueDisplayMode={options.valueMode} />
+        display={value.view?.getFieldDisplayProcessor(value.colIndex)} valueDisplayMode={options.valueMode} />
     )} />
   );
 }
