@@ -37,10 +37,11 @@ func addCompletion(app *kingpin.Application, actions commands) {
 	cmd := app.Command("completion", "Print the script that completes commands and flags in a shell.").HelpLong(`
   source <(gputally completion bash)    in ~/.bashrc
   source <(gputally completion zsh)     in ~/.zshrc, after compinit`)
-	shell := cmd.Arg("shell", "bash or zsh.").Required().HintOptions("bash", "zsh").Enum("bash", "zsh")
+	shell := choice{noun: "completion for", options: []string{"bash", "zsh"}}
+	cmd.Arg("shell", "bash or zsh.").Required().HintOptions(shell.options...).SetValue(&shell)
 
 	actions[cmd.FullCommand()] = func(_ context.Context, env environment) error {
-		_, err := io.WriteString(env.stdout, map[string]string{"bash": bashCompletion, "zsh": zshCompletion}[*shell])
+		_, err := io.WriteString(env.stdout, map[string]string{"bash": bashCompletion, "zsh": zshCompletion}[shell.chosen])
 		return err
 	}
 }

@@ -23,6 +23,9 @@ const (
 
 const defaultDemoSeed = 1
 
+// linesAfterDemo are the address and the log lines that follow the report.
+const linesAfterDemo = 6
+
 func addDemo(app *kingpin.Application, actions commands) {
 	cmd := app.Command("demo", "Report on a made-up fleet, and export its metrics. It needs no cluster.").HelpLong(`
   gputally demo                         a fleet that shows every feature
@@ -44,6 +47,7 @@ func addDemo(app *kingpin.Application, actions commands) {
 			return err
 		}
 		t := terminal.Of(env.stdout)
+		t.Height -= linesAfterDemo
 		if err := report.Write(env.stdout, d.Step(now), report.Options{Terminal: t, Demo: true}); err != nil {
 			return err
 		}

@@ -62,5 +62,5 @@ func (s *sources) examine(ctx context.Context, env environment) (doctor.Report, 
 	if s.prometheus != nil {
 		found = append(found, doctor.Prometheus(ctx, s.prometheus, s.now()))
 	}
-	return found, ctx.Err()
+	return found, nil
 }

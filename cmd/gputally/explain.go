@@ -6,7 +6,6 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/gputally/gputally/internal/report"
-	"github.com/gputally/gputally/internal/terminal"
 )
 
 func addExplain(app *kingpin.Application, actions commands) {
@@ -29,6 +28,6 @@ func addExplain(app *kingpin.Application, actions commands) {
 		if err != nil {
 			return err
 		}
-		return report.Explain(env.stdout, l, target, report.Options{Terminal: terminal.Of(env.stdout), Demo: flags.demo})
+		return report.Explain(env.stdout, l, target, flags.reportOptions(env))
 	}
 }

@@ -8,7 +8,10 @@ import (
 
 	"github.com/gputally/gputally/internal/engine"
 	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/remedy"
+	"github.com/gputally/gputally/internal/report"
 	"github.com/gputally/gputally/internal/sim"
+	"github.com/gputally/gputally/internal/terminal"
 )
 
 // glanceFlags are the flags of the commands that show one ledger and end.
@@ -25,6 +28,10 @@ func addGlanceFlags(cmd *kingpin.CmdClause) *glanceFlags {
 	cmd.Flag("demo", "Look at the made-up fleet of gputally demo, and at no cluster.").BoolVar(&f.demo)
 	f.sourceFlags = addSourceFlags(cmd)
 	return f
+}
+
+func (f *glanceFlags) reportOptions(env environment) report.Options {
+	return report.Options{Terminal: terminal.Of(env.stdout), Demo: f.demo, Cluster: remedy.Cluster{Kubeconfig: f.kubeconfig, Context: f.context}}
 }
 
 // glance returns the ledger, with the engine that has its metrics.

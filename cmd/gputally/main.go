@@ -48,11 +48,15 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal ends the process at once.
+func main() { os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr)) }
+
+// untilInterrupted returns a context that Ctrl-C or SIGTERM ends. Only work that
+// has something to finish asks for one: anywhere else, and at the second signal,
+// the process ends at once.
+func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	return ctx, stop
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
@@ -73,9 +77,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	addGenerate(app, actions)
 	addCompletion(app, actions)
 
+	args = arrange(app, args)
 	command, err := app.Parse(args)
 	if err != nil {
-		return exitStatus(usageError{explainParseError(app, args, err)}, stderr)
+		command, err = explainMistake(app, args, err)
+		return exitStatus(command, usageError{err}, stderr)
 	}
 	// Only a server has news that is not in its output.
 	if command != "serve" && command != "demo" && logging.Level.Level() == slog.LevelInfo {
@@ -83,10 +89,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	logger := promslog.New(logging)
 	kube.RouteLogs(logger)
-	return exitStatus(actions[command](ctx, environment{stdout, stderr, logger}), stderr)
+	return exitStatus(command, actions[command](ctx, environment{stdout, stderr, logger}), stderr)
 }
 
-func exitStatus(err error, stderr io.Writer) int {
+func exitStatus(command string, err error, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
@@ -94,7 +100,7 @@ func exitStatus(err error, stderr io.Writer) int {
 	if errors.As(err, new(usageError)) {
 		status = exitUsage
 		if !strings.HasSuffix(err.Error(), "?") {
-			hint = "; see " + name + " --help"
+			hint = "; see " + strings.TrimSpace(name+" "+command) + " --help"
 		}
 	}
 	_, _ = fmt.Fprintf(stderr, "%s: %s%s\n", name, terminal.Clean(err.Error()), hint)

@@ -31,7 +31,8 @@ func addReport(app *kingpin.Application, actions commands) {
 	flags := addGlanceFlags(cmd)
 
 	actions[cmd.FullCommand()] = func(ctx context.Context, env environment) error {
-		options := report.Options{View: report.View(view.chosen), Format: format(), Filter: filter, Terminal: terminal.Of(env.stdout), Demo: flags.demo}
+		options := flags.reportOptions(env)
+		options.View, options.Format, options.Filter = report.View(view.chosen), format(), filter
 		if options.Format == formatMetrics && (options.View != report.ViewSummary || !filter.IsEmpty()) {
 			return usagef("--output=metrics gives the whole page: leave out the view, --project, --pool and --namespace")
 		}
@@ -47,6 +48,6 @@ func addReport(app *kingpin.Application, actions commands) {
 		if err != nil {
 			return err
 		}
-		return env.warnBeside(options.Format, report.Warnings(l, filter))
+		return env.warnBeside(options.Format, report.Warnings(l, options))
 	}
 }

@@ -110,9 +110,6 @@ func (s *sources) read(ctx context.Context, env environment, watch time.Duration
 	if s.telemetry != nil && len(s.flags.dcgmFiles) == 0 {
 		s.poll(ctx)
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
 	if watch > 0 {
 		s.watch(ctx, watch, terminal.Progress(env.stderr, "Watching the GPUs"))
 	}
@@ -127,7 +124,7 @@ func (s *sources) poll(ctx context.Context) {
 // watch follows the cluster and its telemetry for a while. An interrupt cuts
 // that short, and what was seen until then counts.
 func (s *sources) watch(ctx context.Context, total time.Duration, progress func(elapsed, total time.Duration)) {
-	ctx, stop := context.WithCancel(ctx)
+	ctx, stop := untilInterrupted(ctx)
 	var following sync.WaitGroup
 	defer following.Wait()
 	defer stop()

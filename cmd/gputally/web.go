@@ -29,7 +29,7 @@ const (
 	shutdownTimeout = 5 * time.Second
 )
 
-// serve answers HTTP requests and runs the tasks beside that, until ctx ends.
+// serve answers HTTP requests and runs the tasks beside that, until it is interrupted.
 func serve(ctx context.Context, env environment, flags *web.FlagConfig, e *engine.Engine, tasks ...func(context.Context)) error {
 	if err := web.Validate(*flags.WebConfigFile); err != nil {
 		return fmt.Errorf("--web.config.file %s: %w", *flags.WebConfigFile, err)
@@ -46,7 +46,7 @@ func serve(ctx context.Context, env environment, flags *web.FlagConfig, e *engin
 		ErrorLog:          slog.NewLogLogger(env.logger.Handler(), slog.LevelDebug),
 	}
 
-	ctx, stop := context.WithCancel(ctx)
+	ctx, stop := untilInterrupted(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()

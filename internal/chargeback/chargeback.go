@@ -94,7 +94,7 @@ func Compute(ctx context.Context, client *promapi.Client, request Request) (*Bil
 	}
 	bill := join(request, parts)
 	if len(bill.Coverage) == 0 {
-		return nil, fmt.Errorf("%s has no data from gputally %s; check the period, --prometheus.selector and the server's retention", client, request.Period)
+		return nil, fmt.Errorf("%s has no data of gputally %s; check the period, --prometheus.selector and the server's retention", client, request.Period)
 	}
 	return bill, nil
 }

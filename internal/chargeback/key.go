@@ -39,7 +39,7 @@ func ParseDimensions(lists []string) ([]Dimension, error) {
 	for name := range strings.SplitSeq(strings.Join(lists, ","), ",") {
 		name = strings.TrimSpace(name)
 		if !slices.Contains(Dimensions(), name) {
-			return nil, fmt.Errorf("a bill cannot be split by %q; %s", name, suggest.Hint(name, Dimensions(), "choose from "+strings.Join(Dimensions(), ", ")))
+			return nil, fmt.Errorf("a bill cannot be split by %q; %s", name, suggest.Choose(name, Dimensions()))
 		}
 		chosen = append(chosen, Dimension(name))
 	}

@@ -25,19 +25,7 @@ type entry struct {
 	model, price string
 }
 
-// Load returns the built-in table with the prices of a YAML or CSV file over
-// it. An empty path gives the built-in table.
-func Load(path string) (*Table, error) {
-	if path == "" {
-		return Builtin(), nil
-	}
-	text, err := textfile.Read(path, maxFileBytes)
-	if err != nil {
-		return nil, err
-	}
-	return parse(path, text)
-}
-
+// parse returns the built-in table with the prices of a YAML or CSV file over it.
 func parse(path string, text []byte) (*Table, error) {
 	text = textfile.Tidy(text)
 	read := readCSV

@@ -46,6 +46,8 @@ func Kinds() []Commands {
 		commandsOf("DaemonSet", "daemonsets.apps", "daemonsets.apps/<workload>"),
 		commandsOf("CronJob", "cronjobs.batch", ""),
 		commandsOf("VolcanoCronJob", "cronjobs.batch.volcano.sh", ""),
+		commandsOf("LeaderWorkerSet", "leaderworkersets.leaderworkerset.x-k8s.io", ""),
+		commandsOf("Notebook", "notebooks.kubeflow.org", ""),
 		suspendable("Job", "jobs.batch", "-l job-name=<workload>"),
 		suspendable("JobSet", "jobsets.jobset.x-k8s.io", "-l jobset.sigs.k8s.io/jobset-name=<workload>"),
 		suspendable("RayCluster", "rayclusters.ray.io", "-l ray.io/cluster=<workload>"),
@@ -64,8 +66,14 @@ func Kinds() []Commands {
 	return kinds
 }
 
-// Fallback returns the commands for every other kind, which kubectl finds by its name.
-func Fallback() Commands { return commandsOf("", "<kind>", "") }
+// Fallback returns the commands for every other kind, which kubectl finds by its
+// name. None deletes: a pod can name anything as its owner, also a Namespace or
+// the object that installs an operator.
+func Fallback() Commands {
+	c := commandsOf("", "<kind>", "")
+	c.Delete = ""
+	return c
+}
 
 // KueuePodGroup returns the commands for a PodGroup whose scheduler is Kueue:
 // there it is a label on pods, and no object of its own.

@@ -79,3 +79,20 @@ func TestAPodGroupIsDeletedAsItsSchedulerKnowsIt(t *testing.T) {
 		}
 	}
 }
+
+func TestCommandsActOnTheChosenCluster(t *testing.T) {
+	const kubectl, vcctl = "kubectl cordon a", "vcctl job suspend -N a"
+	for _, c := range []struct {
+		cluster       Cluster
+		command, want string
+	}{
+		{Cluster{}, vcctl, vcctl},
+		{Cluster{"my config", "prod"}, kubectl, kubectl + " --kubeconfig='my config' --context=prod"},
+		{Cluster{Kubeconfig: "/a/.kube/b"}, vcctl, vcctl + " --kubeconfig=/a/.kube/b"},
+		{Cluster{"k", "prod"}, vcctl, "kubectl config use-context prod --kubeconfig=k && " + vcctl + " --kubeconfig=k"},
+	} {
+		if got := c.cluster.Aim(c.command); got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}

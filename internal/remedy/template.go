@@ -20,7 +20,7 @@ const (
 
 var (
 	fieldPattern = regexp.MustCompile(`<([a-z]+)>`)
-	plainWord    = regexp.MustCompile(`^` + PlainName + `(/` + PlainName + `)*$`)
+	plainWord    = regexp.MustCompile(`^/?` + PlainName + `(/\.?` + PlainName + `)*$`)
 )
 
 // PlainName matches a value that needs no quotes in a shell, and cannot pass for
@@ -34,9 +34,19 @@ func (t Template) Expand(fill func(field string) string) string {
 }
 
 // Fill returns the command with the fields' values, quoted for the shell. No
-// field stands inside quotes, so the value's own can be put in its place.
+// field stands inside quotes, so the value's own can be put in its place. It
+// returns "" if a value would pass for a flag, which no quotes prevent: a pod
+// can name an owner --all.
 func (t Template) Fill(values map[string]string) string {
-	return t.Expand(func(field string) string { return Quote(values[field]) })
+	safe := true
+	command := t.Expand(func(field string) string {
+		safe = safe && !strings.HasPrefix(values[field], "-")
+		return Quote(values[field])
+	})
+	if !safe {
+		return ""
+	}
+	return command
 }
 
 // Quote makes one shell word of a value.

@@ -12,7 +12,7 @@ import (
 	"github.com/gputally/gputally/internal/terminal"
 )
 
-// step is the commands that serve one purpose.
+// step is the commands that serve one purpose. One that does not apply is empty.
 type step struct {
 	purpose  string
 	commands []string
@@ -63,25 +63,23 @@ func podOf(w *ledger.Workload, wanted func(*fleet.Pod) bool) object {
 	return object{}
 }
 
-// step fills those of the templates that are not empty.
 func (o object) step(purpose string, templates ...remedy.Template) step {
 	s := step{purpose: purpose}
 	for _, template := range templates {
-		if template != "" {
-			s.commands = append(s.commands, template.Fill(o.fields))
-		}
+		s.commands = append(s.commands, template.Fill(o.fields))
 	}
 	return s
 }
 
-func (e explanation) drawCommands() {
+func (e explanation) drawCommands(cluster remedy.Cluster) {
 	e.Heading("Commands", "")
 	for _, s := range slices.Concat(ownSteps(e.source), e.waitSteps(), cordonSteps(e.source)) {
-		if len(s.commands) > 0 {
+		commands := filter(s.commands, func(command string) bool { return command != "" })
+		if len(commands) > 0 {
 			e.Line(terminal.Dim.Of("# " + s.purpose))
 		}
-		for _, command := range s.commands {
-			e.Line(terminal.Text(command))
+		for _, command := range commands {
+			e.Line(terminal.Text(cluster.Aim(command)))
 		}
 	}
 }
@@ -126,9 +124,8 @@ func releaseSteps(w *ledger.Workload, name string) []step {
 }
 
 func (e explanation) waitSteps() []step {
-	w := e.source
 	steps := e.causeSteps()
-	for _, blocker := range w.BlockedBy {
+	for _, blocker := range e.source.BlockedBy {
 		steps = append(steps, releaseSteps(blocker, shortName(blocker))...)
 	}
 	return steps

@@ -13,7 +13,7 @@ import (
 )
 
 // Explain writes where a workload stands, why, and what can be done about it.
-// Of the options, only Terminal and Demo apply.
+// Of the options, View, Format and Filter do not apply.
 func Explain(w io.Writer, l *ledger.Ledger, target Target, o Options) error {
 	workload, err := target.find(l)
 	if err != nil {
@@ -27,8 +27,8 @@ func Explain(w io.Writer, l *ledger.Ledger, target Target, o Options) error {
 	e.drawWait()
 	e.drawHoldings()
 	e.drawCards()
-	e.drawCommands()
-	e.Warnings(e.warnings())
+	e.drawCommands(o.Cluster)
+	e.Warnings(e.warnings(o.Demo))
 	return e.Flush(w)
 }
 
@@ -163,8 +163,8 @@ func (e explanation) describeActivity() string {
 	return text
 }
 
-func (e explanation) warnings() []string {
-	s := &scope{Ledger: e.ledger, entries: e.source.Entries, total: sumOf(e.source.Entries)}
+func (e explanation) warnings(demo bool) []string {
+	s := &scope{Ledger: e.ledger, Options: Options{Demo: demo}, entries: e.source.Entries, total: sumOf(e.source.Entries)}
 	for _, node := range e.ledger.Nodes {
 		if _, holds := slices.BinarySearch(e.Nodes, node.Name); holds {
 			s.nodes = append(s.nodes, node)

@@ -66,10 +66,7 @@ func (s summary) waitingTile() tile {
 func (s summary) idleTile() tile {
 	switch h := s.headline; {
 	case h.IdleUnits > 0:
-		remark := terminal.Count(h.IdleUnits, "unit")
-		if h.IdleWorkloads > 0 {
-			remark += ", " + terminal.Count(h.IdleWorkloads, "workload")
-		}
+		remark := terminal.Count(h.IdleUnits, "unit") + " in " + terminal.Count(len(s.wasting()), "workload")
 		return tile{"IDLE", terminal.Dollars(h.IdleCost) + "/h", remark, stateStyle(ledger.Idle)}
 	case h.QuietUnits > 0:
 		return tile{"QUIET NOW", terminal.Dollars(h.QuietCost) + "/h", terminal.Count(h.QuietUnits, "unit"), stateStyle(quietNow)}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/remedy"
 	"github.com/gputally/gputally/internal/terminal"
 )
 
@@ -34,7 +35,8 @@ type Options struct {
 	Format   terminal.Format
 	Filter   Filter
 	Terminal terminal.Terminal
-	Demo     bool // the data is made up
+	Demo     bool           // the data is made up
+	Cluster  remedy.Cluster // for the commands that are printed
 }
 
 // Write writes a report. CSV has no room for Warnings: the caller shows them.
@@ -83,12 +85,16 @@ func (s *scope) write(w io.Writer, fields map[string]any, csv func() error, draw
 		fields["warnings"] = s.warnings()
 		return terminal.JSON(w, fields)
 	default:
-		p := terminal.NewPage(s.Terminal)
-		s.drawTitle(p)
-		draw(p)
-		p.Warnings(s.warnings())
-		return p.Flush(w)
+		return s.page(draw).Flush(w)
 	}
+}
+
+func (s *scope) page(draw func(*terminal.Page)) *terminal.Page {
+	p := terminal.NewPage(s.Terminal)
+	s.drawTitle(p)
+	draw(p)
+	p.Warnings(s.warnings())
+	return p
 }
 
 func (s *scope) drawTitle(p *terminal.Page) {

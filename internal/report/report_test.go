@@ -71,6 +71,17 @@ func TestEverythingFitsTheWidth(t *testing.T) {
 	}
 }
 
+func TestSummaryFitsTheHeight(t *testing.T) {
+	l := demoLedger(t)
+	whole := strings.Count(render(t, l, Options{Terminal: terminal.Terminal{Width: 80}}), "\n")
+	for height := 24; height <= whole+1; height++ {
+		page := render(t, l, Options{Terminal: terminal.Terminal{Width: 80, Height: height}})
+		if lines := strings.Count(page, "\n"); lines >= height || lines < height-7 || !strings.Contains(page, "Sick cards") {
+			t.Errorf("%d lines for a screen of %d:\n%s", lines, height, page)
+		}
+	}
+}
+
 func TestColourChangesNoText(t *testing.T) {
 	l, escapes, blanks := demoLedger(t), regexp.MustCompile("\x1b\\[[0-9;]+m"), regexp.MustCompile(" +\n")
 	for _, view := range Views() {

@@ -68,7 +68,7 @@ func (f Filter) check(l *ledger.Ledger) error {
 	for i, known := range [...][]string{projects, pools, namespaces} {
 		c := f.criteria()[i]
 		for _, name := range c.wanted {
-			if slices.Contains(known, name) {
+			if name != "" && slices.Contains(known, name) {
 				continue
 			}
 			hint := "there is none in this cluster"

@@ -10,14 +10,24 @@ import (
 	"github.com/gputally/gputally/internal/terminal"
 )
 
-// The rows of each list that keep the summary to one screen.
-const (
-	shownWorkloads = 5
-	shownBlocked   = 3
-	shownCards     = 4
-)
+// layout is how much room the summary takes.
+type layout struct {
+	rows  int  // of each list
+	tight bool // without blank lines
+}
 
+// draw takes the roomiest layout that fits the screen.
 func (s summary) draw(p *terminal.Page) {
+	for _, s.layout = range []layout{{5, false}, {4, false}, {3, false}, {4, true}, {3, true}, {2, true}, {1, true}} {
+		if s.page(s.drawSections).FitsScreen() {
+			break
+		}
+	}
+	s.drawSections(p)
+}
+
+func (s summary) drawSections(p *terminal.Page) {
+	p.Tight = s.tight
 	if len(s.nodes) == 0 && len(s.workloads) == 0 {
 		p.Paragraph(terminal.Span{}, terminal.Text("No node has GPUs here, and no workload wants any."))
 		return
@@ -28,12 +38,12 @@ func (s summary) draw(p *terminal.Page) {
 	s.drawBlockers(p)
 	s.drawSick(p)
 	if listed := slices.Concat(s.waiting, s.idle); len(listed) > 0 {
-		command := "gputally explain "
+		command := s.Cluster.Aim("gputally explain " + remedy.Quote(shortName(listed[0].source)))
 		if s.Demo {
-			command += "--demo "
+			command += " --demo"
 		}
 		p.Line()
-		p.Line(terminal.Dim.Of("For the whole story: "), terminal.Text(command+remedy.Quote(shortName(listed[0].source))))
+		p.Line(terminal.Dim.Of("For the whole story: "), terminal.Text(command))
 	}
 }
 
@@ -45,6 +55,11 @@ func section[Row any](p *terminal.Page, title string, rows []Row, shown int, vie
 	}
 	p.Heading(title, remark)
 	return rows[:min(shown, len(rows))]
+}
+
+// wasting returns the workloads with idle units or, if there is none, those with units that are quiet now.
+func (s summary) wasting() []workloadRecord {
+	return filter(s.idle, func(r workloadRecord) bool { return r.IdleUnits > 0 || s.headline.IdleUnits == 0 })
 }
 
 func (s summary) drawIdle(p *terminal.Page) {
@@ -67,7 +82,7 @@ func (s summary) drawIdle(p *terminal.Page) {
 		{Title: "$/H", Right: true, Cell: func(r record) terminal.Span {
 			return stateStyle(ledger.Idle).Of(terminal.Fixed(sumOf(r.unused()).all.Cost, 2))
 		}},
-	}, section(p, title, s.idle, shownWorkloads, ViewWorkloads))
+	}, section(p, title, s.wasting(), s.rows, ViewWorkloads))
 }
 
 // unused returns a workload's idle units or, if it has none, those that are quiet now.
@@ -109,7 +124,7 @@ func (s summary) drawWaits(p *terminal.Page) {
 		{Title: "WAITED", Right: true, Cell: func(r record) terminal.Span { return durationCell(r.WaitingSeconds) }},
 		{Title: "CAUSE", Cell: func(r record) terminal.Span { return stateStyle(fleet.WorkloadWaiting).Of(string(r.Cause)) }},
 		{Title: "DETAIL", Spare: 3, Prose: true, Cell: func(r record) terminal.Span { return terminal.Text(r.Detail) }},
-	}, section(p, "Longest waits", s.waiting, shownWorkloads, ViewWorkloads))
+	}, section(p, "Longest waits", s.waiting, s.rows, ViewWorkloads))
 }
 
 func (s summary) drawBlockers(p *terminal.Page) {
@@ -117,7 +132,7 @@ func (s summary) drawBlockers(p *terminal.Page) {
 	if len(blocked) == 0 {
 		return
 	}
-	for _, r := range section(p, "In the way", blocked, shownBlocked, ViewWorkloads+" -o json") {
+	for _, r := range section(p, "In the way", blocked, s.rows, ViewWorkloads+" -o json") {
 		p.Paragraph(terminal.Span{}, terminal.Text("Release "),
 			stateStyle(ledger.Idle).Of(terminal.List(collect(r.source.BlockedBy, shortName), 3)),
 			terminal.Text(" to start "), stateStyle(fleet.WorkloadWaiting).Of(shortName(r.source)))
@@ -134,7 +149,7 @@ func (s summary) drawSick(p *terminal.Page) {
 			{Title: "HEALTH", Cell: record.healthCell},
 			{Title: "FINDINGS", Cell: record.findingsCell},
 			{Title: "WORKLOAD", Spare: 1, Cell: record.holdersCell},
-		}, section(p, "Sick cards", s.sick, shownCards, ViewGPUs))
+		}, section(p, "Sick cards", s.sick, s.rows, ViewGPUs))
 	}
 	if s.headline.MissingGPUs == 0 {
 		return

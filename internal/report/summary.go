@@ -14,6 +14,7 @@ import (
 // summary is what the one-screen report shows, with its lists in full.
 type summary struct {
 	*scope
+	layout
 	headline      headline
 	idle, waiting []workloadRecord
 	sick          []cardRecord

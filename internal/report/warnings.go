@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gputally/gputally/internal/fleet"
 	"github.com/gputally/gputally/internal/ledger"
@@ -10,8 +11,8 @@ import (
 )
 
 // Warnings returns what a reader must know in order to trust a report's numbers.
-func Warnings(l *ledger.Ledger, filter Filter) []string {
-	return newScope(l, Options{Filter: filter}).warnings()
+func Warnings(l *ledger.Ledger, o Options) []string {
+	return newScope(l, o).warnings()
 }
 
 func (s *scope) warnings() []string {
@@ -48,26 +49,21 @@ func (s *scope) telemetryWarnings() []string {
 			silent = append(silent, node.Name)
 		}
 	}
-	switch {
+	switch at := slices.IndexFunc(s.Sources, func(source fleet.SourceStatus) bool { return source.Source == fleet.SourceDCGM }); {
 	case len(silent) == 0:
-	case !asksForTelemetry(s.Ledger):
+	case at < 0:
 		warnings = append(warnings, "There is no telemetry, so held units are unknown; add --dcgm.file, --dcgm.url or --prometheus.url.")
-	default:
-		warnings = append(warnings, fmt.Sprintf("No telemetry from %s (%s); gputally doctor tells why.", terminal.Count(len(silent), "node"), terminal.List(silent, 3)))
+	case s.Sources[at].Up: // one that is down has its own warning
+		advice := "; gputally doctor tells why"
+		if s.Demo {
+			advice = ""
+		}
+		warnings = append(warnings, fmt.Sprintf("No telemetry from %s (%s)%s.", terminal.Count(len(silent), "node"), terminal.List(silent, 3), advice))
 	}
 	if s.total.quiet.Units > 0 {
 		warnings = append(warnings, quietWarning(s.Ledger))
 	}
 	return warnings
-}
-
-func asksForTelemetry(l *ledger.Ledger) bool {
-	for _, source := range l.Sources {
-		if source.Source == fleet.SourceDCGM {
-			return true
-		}
-	}
-	return false
 }
 
 // coversWindow reports whether the readings go back far enough for anything to be idle.
@@ -76,7 +72,7 @@ func coversWindow(l *ledger.Ledger) bool { return l.Time.Sub(l.ObservedSince) >=
 func quietWarning(l *ledger.Ledger) string {
 	window := terminal.Duration(l.Window)
 	if coversWindow(l) {
-		return fmt.Sprintf("Units that are quiet now count as unknown until they have been held and seen quiet for %s.", window)
+		return fmt.Sprintf("Quiet units count as unknown until they have been held and quiet for %s.", window)
 	}
 	return fmt.Sprintf("Quiet now is not yet idle: that takes %s of readings, so such units count as unknown. "+
 		"Wait for them with --watch=%[1]s, take them from --prometheus.url, or let one reading decide with --idle.window=0s.", window)

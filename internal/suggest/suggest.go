@@ -40,6 +40,11 @@ func Hint(typed string, names []string, fallback string) string {
 	return fallback
 }
 
+// Choose is Hint for a few fixed names, all of which it lists if none is near.
+func Choose(typed string, names []string) string {
+	return Hint(typed, names, "choose from "+strings.Join(names, ", "))
+}
+
 // distance counts the insertions, deletions, changes and swaps between a and
 // b. Any distance past limit is given as limit+1.
 func distance(a, b []rune, limit int) int {

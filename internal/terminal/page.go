@@ -14,22 +14,25 @@ import (
 
 // Terminal is what an output can show. The zero Terminal is a pipe.
 type Terminal struct {
-	Width int // in columns; 0 means no limit
-	Color bool
+	Width, Height int // in columns and lines; without a positive one there is no limit
+	Color         bool
 }
 
 // minWidth is the least that text is laid out for.
 const minWidth = 40
 
-// Of returns what w can show. It honours NO_COLOR, TERM=dumb and COLUMNS.
+// Of returns what w can show. It honours NO_COLOR, TERM=dumb, COLUMNS and LINES.
 func Of(w io.Writer) Terminal {
 	var t Terminal
 	if fd, ok := descriptor(w); ok {
 		t.Color = os.Getenv("NO_COLOR") == ""
-		t.Width, _, _ = term.GetSize(fd) // 0 where it has no size
+		t.Width, t.Height, _ = term.GetSize(fd) // 0 where it has no size
 	}
 	if columns, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil && columns > 0 {
 		t.Width = columns
+	}
+	if lines, err := strconv.Atoi(os.Getenv("LINES")); err == nil && lines > 0 {
+		t.Height = lines
 	}
 	if t.Width > 0 {
 		t.Width = max(t.Width, minWidth)
@@ -81,11 +84,17 @@ func Text(text string) Span { return Plain.Of(text) }
 // Page is output that is being laid out.
 type Page struct {
 	Terminal
-	text bytes.Buffer
+	Tight bool // leaves out blank lines
+	text  bytes.Buffer
 }
 
 // NewPage returns an empty page.
 func NewPage(t Terminal) *Page { return &Page{Terminal: t} }
+
+// FitsScreen reports whether all of the page can be seen, with the shell's prompt after it.
+func (p *Page) FitsScreen() bool {
+	return p.Height <= 0 || bytes.Count(p.text.Bytes(), []byte("\n")) < p.Height
+}
 
 // Flush writes the page to w.
 func (p *Page) Flush(w io.Writer) error {
@@ -95,6 +104,9 @@ func (p *Page) Flush(w io.Writer) error {
 
 // Line adds a line that is never wrapped or cut, such as a command to be copied.
 func (p *Page) Line(spans ...Span) {
+	if p.Tight && len(spans) == 0 {
+		return
+	}
 	var line strings.Builder
 	for _, span := range spans {
 		if p.Color && span.style != Plain && span.text != "" {

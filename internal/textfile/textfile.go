@@ -20,8 +20,11 @@ const Stdin = "-"
 
 // Name returns what a message calls the file at path.
 func Name(path string) string {
-	if path == Stdin {
+	switch path {
+	case Stdin:
 		return "standard input"
+	case "":
+		return "a file with an empty name"
 	}
 	return path
 }

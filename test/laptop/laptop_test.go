@@ -122,6 +122,8 @@ func TestWithOnlyAKubeconfig(t *testing.T) {
 	account.Allow(t, "nodes")
 	expect([]string{"doctor", direct}, 1, `fail +Kubernetes: may not list and watch pods`, `→ bind this account`)
 	expect([]string{"report", direct}, 1, `\Agputally: reading pods is forbidden; grant .*\n\z`)
+
+	t.Run("the printed commands work", func(t *testing.T) { runPrintedCommands(t, cluster) })
 }
 
 func TestDoctorChecksTheScrape(t *testing.T) {
