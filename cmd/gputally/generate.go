@@ -37,10 +37,11 @@ func writeFiles(env environment, dir string, build func() (map[string][]byte, er
 	}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		path := filepath.Join(dir, file)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return fmt.Errorf("%w; give --dir a folder that can be written to", err)
+		err := os.MkdirAll(filepath.Dir(path), 0o755)
+		if err == nil {
+			err = os.WriteFile(path, files[file], 0o644)
 		}
-		if err := os.WriteFile(path, files[file], 0o644); err != nil {
+		if err != nil {
 			return fmt.Errorf("%w; give --dir a folder that can be written to", err)
 		}
 		if _, err := fmt.Fprintln(env.stdout, path); err != nil {

@@ -30,7 +30,7 @@ type api struct {
 func accessChecks(all []kube.Access) []Check {
 	for _, access := range all {
 		if access.Kind.Essential() && access.State == kube.AccessFailed {
-			return []Check{Failure(access.Problem)} // every other kind would say the same
+			return []Check{problem(Fail, access.Problem, "")} // every other kind would say the same
 		}
 	}
 	var checks []Check
@@ -81,9 +81,6 @@ func (a api) checks(all []kube.Access) []Check {
 	}
 	return checks
 }
-
-// Failure makes a failed check of an error's text.
-func Failure(text string) Check { return problem(Fail, text, "") }
 
 // problem splits an error's text, in which the remedy follows the last semicolon.
 func problem(status Status, text, otherwise string) Check {

@@ -50,28 +50,8 @@ func (c *Client) String() string { return Redact(c.base) }
 
 // Query evaluates a query at one time; the zero time means the server's present.
 func (c *Client) Query(ctx context.Context, query string, at time.Time) (*Result, error) {
-	return c.collect(ctx, "query", instant(query, at))
-}
-
-// QueryRange evaluates a query at every step from start to end.
-func (c *Client) QueryRange(ctx context.Context, query string, start, end time.Time, step time.Duration) (*Result, error) {
-	return c.collect(ctx, "query_range", url.Values{
-		"query": {query},
-		"start": {seconds(start.UnixMilli())},
-		"end":   {seconds(end.UnixMilli())},
-		"step":  {seconds(step.Milliseconds())},
-	})
-}
-
-// Each is like Query, but hands each series to visit and keeps none. The series
-// is valid only during that call, which may come before an error.
-func (c *Client) Each(ctx context.Context, query string, at time.Time, visit func(*Series)) (Notes, error) {
-	return c.ask(ctx, "query", instant(query, at), visit)
-}
-
-func (c *Client) collect(ctx context.Context, endpoint string, form url.Values) (*Result, error) {
 	var all []Series
-	notes, err := c.ask(ctx, endpoint, form, func(series *Series) {
+	notes, err := c.Each(ctx, query, at, func(series *Series) {
 		all = append(all, *series)
 		*series = Series{}
 	})
@@ -81,10 +61,12 @@ func (c *Client) collect(ctx context.Context, endpoint string, form url.Values) 
 	return &Result{Series: all, Notes: notes}, nil
 }
 
-func (c *Client) ask(ctx context.Context, endpoint string, form url.Values, visit func(*Series)) (Notes, error) {
+// Each is like Query, but hands each series to visit and keeps none. The series
+// is valid only during that call, which may come before an error.
+func (c *Client) Each(ctx context.Context, query string, at time.Time, visit func(*Series)) (Notes, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	response, err := c.send(ctx, endpoint, form)
+	response, err := c.send(ctx, instant(query, at))
 	if err != nil {
 		return Notes{}, fmt.Errorf("query %s: %w", c, WithoutURL(err))
 	}
@@ -97,8 +79,8 @@ func (c *Client) ask(ctx context.Context, endpoint string, form url.Values, visi
 }
 
 // send prefers GET, which read-only proxies allow.
-func (c *Client) send(ctx context.Context, endpoint string, form url.Values) (*http.Response, error) {
-	target := c.base.JoinPath("api/v1", endpoint)
+func (c *Client) send(ctx context.Context, form url.Values) (*http.Response, error) {
+	target := c.base.JoinPath("api/v1/query")
 	parameters := target.Query()
 	maps.Copy(parameters, form)
 	method, body := http.MethodPost, parameters.Encode()
@@ -121,11 +103,7 @@ func (c *Client) send(ctx context.Context, endpoint string, form url.Values) (*h
 func instant(query string, at time.Time) url.Values {
 	form := url.Values{"query": {query}}
 	if !at.IsZero() {
-		form.Set("time", seconds(at.UnixMilli()))
+		form.Set("time", strconv.FormatFloat(float64(at.UnixMilli())/1000, 'f', -1, 64))
 	}
 	return form
-}
-
-func seconds(milliseconds int64) string {
-	return strconv.FormatFloat(float64(milliseconds)/1000, 'f', -1, 64)
 }

@@ -106,10 +106,10 @@ func TestRequests(t *testing.T) {
 		answering(http.StatusOK, empty)(w, r)
 	})
 	for query, want := range map[string]string{
-		"up":                      "GET /select/0/api/v1/query_range end=60&extra_label=a&query=2&start=1.5&step=30 secret",
-		strings.Repeat("x", 9000): "POST /select/0/api/v1/query_range end=60&extra_label=a&query=9000&start=1.5&step=30 secret",
+		"up":                      "GET /select/0/api/v1/query extra_label=a&query=2&time=1.5 secret",
+		strings.Repeat("x", 9000): "POST /select/0/api/v1/query extra_label=a&query=9000&time=1.5 secret",
 	} {
-		if _, err := client.QueryRange(t.Context(), query, time.UnixMilli(1500), time.Unix(60, 0), 30*time.Second); err != nil {
+		if _, err := client.Query(t.Context(), query, time.UnixMilli(1500)); err != nil {
 			t.Fatal(err)
 		}
 		if got := <-requests; got != want {

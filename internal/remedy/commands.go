@@ -2,12 +2,10 @@ package remedy
 
 import "github.com/gputally/gputally/internal/fleet"
 
-// Commands that are the same for every kind of workload, and those for nodes.
+// Commands that are the same for every kind of workload, and for nodes.
 const (
-	Explain  Template = "gputally explain <namespace>/<kind>/<workload>"
-	Cordon   Template = "kubectl cordon <node>"
-	Uncordon Template = "kubectl uncordon <node>"
-	Drain    Template = "kubectl drain <node> --ignore-daemonsets --delete-emptydir-data"
+	Explain Template = "gputally explain <namespace>/<kind>/<workload>"
+	Cordon  Template = "kubectl cordon <node>"
 )
 
 // Commands are the ready commands for one kind of workload. One that the kind
@@ -98,23 +96,20 @@ func ForWorkload(kind, scheduler string) Commands {
 }
 
 // QueueCommands are the ready commands for a pool.
-type QueueCommands struct{ YAML, Open, Close Template }
+type QueueCommands struct{ YAML, Open Template }
 
 // ForQueue returns the commands for the pools of a scheduler; they are empty if it has none.
 func ForQueue(scheduler string) QueueCommands {
 	switch scheduler {
 	case fleet.SchedulerVolcano:
 		return QueueCommands{
-			YAML:  "kubectl get queues.scheduling.volcano.sh <pool> -o yaml",
-			Open:  "vcctl queue operate -n <pool> -a open",
-			Close: "vcctl queue operate -n <pool> -a close",
+			YAML: "kubectl get queues.scheduling.volcano.sh <pool> -o yaml",
+			Open: "vcctl queue operate -n <pool> -a open",
 		}
 	case fleet.SchedulerKueue:
-		const stopPolicy = `kubectl patch clusterqueues.kueue.x-k8s.io <pool> --type=merge -p '{"spec":{"stopPolicy":`
 		return QueueCommands{
-			YAML:  "kubectl get clusterqueues.kueue.x-k8s.io <pool> -o yaml",
-			Open:  stopPolicy + `"None"}}'`,
-			Close: stopPolicy + `"Hold"}}'`,
+			YAML: "kubectl get clusterqueues.kueue.x-k8s.io <pool> -o yaml",
+			Open: `kubectl patch clusterqueues.kueue.x-k8s.io <pool> --type=merge -p '{"spec":{"stopPolicy":"None"}}'`,
 		}
 	}
 	return QueueCommands{}

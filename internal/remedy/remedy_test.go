@@ -11,12 +11,12 @@ import (
 )
 
 func allTemplates() []Template {
-	all := []Template{Explain, Cordon, Uncordon, Drain}
+	all := []Template{Explain, Cordon}
 	for _, c := range append(Kinds(), Fallback(), KueuePodGroup()) {
 		all = append(all, c.YAML, c.Logs, c.Events, c.Priority, c.Suspend, c.Resume, c.Delete)
 	}
 	for _, q := range []QueueCommands{ForQueue(fleet.SchedulerVolcano), ForQueue(fleet.SchedulerKueue)} {
-		all = append(all, q.YAML, q.Open, q.Close)
+		all = append(all, q.YAML, q.Open)
 	}
 	return slices.DeleteFunc(all, func(t Template) bool { return t == "" })
 }

@@ -10,18 +10,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// LineError is a mistake at one line of a file.
-type LineError struct {
-	Line    int
-	Message string
-}
-
-// Errorf returns a LineError.
+// Errorf returns a mistake at one line of a file.
 func Errorf(line int, format string, args ...any) error {
-	return &LineError{Line: line, Message: fmt.Sprintf(format, args...)}
+	return fmt.Errorf("line %d: %s", line, fmt.Sprintf(format, args...))
 }
-
-func (e *LineError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
 
 // YAML parses a file of one YAML or JSON document. It returns nil for an empty one.
 func YAML(text []byte) (*yaml.Node, error) {
