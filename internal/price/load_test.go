@@ -2,7 +2,6 @@ package price
 
 import (
 	"fmt"
-	"log/slog"
 	"os"
 	"strings"
 	"testing"
@@ -152,12 +151,4 @@ func TestTheManualShowsEveryBuiltinRate(t *testing.T) {
 			t.Errorf("docs/settings.md lacks the row %s", row)
 		}
 	}
-}
-
-func loadFile(path string) (*Table, error) {
-	file, err := OpenFile(path, slog.New(slog.DiscardHandler))
-	if err != nil {
-		return nil, err
-	}
-	return file.Table(), nil
 }
