@@ -35,7 +35,7 @@ func (e *Engine) Run(ctx context.Context, s Schedule) {
 	var latest atomic.Pointer[fleet.Snapshot]
 	for latest.Store(e.Snapshot()); latest.Load() == nil; latest.Store(e.Snapshot()) {
 		e.publish(nil)
-		if !await(ctx, syncCheck, nil, nil) {
+		if !sleep(ctx, syncCheck, nil) {
 			return
 		}
 	}
@@ -46,7 +46,7 @@ func (e *Engine) Run(ctx context.Context, s Schedule) {
 		defer poller.Wait()
 		poller.Go(func() { e.poll(ctx, s, &latest, polled) })
 		e.publish(nil)
-		await(ctx, firstReadingsWait, polled, nil)
+		sleep(ctx, firstReadingsWait, polled)
 	}
 
 	for ctx.Err() == nil {
@@ -57,7 +57,7 @@ func (e *Engine) Run(ctx context.Context, s Schedule) {
 
 		select {
 		case <-rested:
-			await(ctx, longestStep-shortestStep, polled, e.Store.Changed())
+			e.awaitChange(ctx, polled)
 		case <-ctx.Done():
 		}
 	}
@@ -83,11 +83,20 @@ func (e *Engine) poll(ctx context.Context, s Schedule, latest *atomic.Pointer[fl
 	}
 }
 
-// await waits for a signal on either channel, for at most a time. It reports whether ctx is still live.
-func await(ctx context.Context, most time.Duration, a, b <-chan struct{}) bool {
+func (e *Engine) awaitChange(ctx context.Context, polled <-chan struct{}) {
 	select {
-	case <-a:
-	case <-b:
+	case <-polled:
+	case <-e.Store.Changed():
+	case <-e.Prices.Reloaded():
+	case <-time.After(longestStep - shortestStep):
+	case <-ctx.Done():
+	}
+}
+
+// sleep waits for a time or until it is woken, and reports whether ctx is still live.
+func sleep(ctx context.Context, most time.Duration, wake <-chan struct{}) bool {
+	select {
+	case <-wake:
 	case <-time.After(most):
 	case <-ctx.Done():
 	}

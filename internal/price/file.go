@@ -12,10 +12,11 @@ import (
 
 // File is a price table that follows its file. It is safe for concurrent use.
 type File struct {
-	path   string
-	logger *slog.Logger
-	table  atomic.Pointer[Table]
-	failed atomic.Bool
+	path     string
+	logger   *slog.Logger
+	table    atomic.Pointer[Table]
+	failed   atomic.Bool
+	reloaded chan struct{}
 
 	loaded, polled content // only Watch uses them once the File is made
 }
@@ -32,7 +33,7 @@ func (c content) same(other content) bool {
 
 // OpenFile loads a price file. An empty path gives the built-in table, for good.
 func OpenFile(path string, logger *slog.Logger) (*File, error) {
-	f := &File{path: path, logger: logger}
+	f := &File{path: path, logger: logger, reloaded: make(chan struct{}, 1)}
 	f.table.Store(Builtin())
 	if path == "" {
 		return f, nil
@@ -48,6 +49,9 @@ func (f *File) Table() *Table { return f.table.Load() }
 
 // LastReloadSuccessful reports whether the prices in use are those of the file as it last was.
 func (f *File) LastReloadSuccessful() bool { return !f.failed.Load() }
+
+// Reloaded receives after a reload, whether or not that succeeded.
+func (f *File) Reloaded() <-chan struct{} { return f.reloaded }
 
 // Watch reloads the file when asked to and when it has changed, until ctx ends.
 // It compares content, since a ConfigMap changes by the swap of a symbolic link.
@@ -81,9 +85,13 @@ func (f *File) poll() {
 func (f *File) reload(c content) {
 	if err := f.load(c); err != nil {
 		f.logger.Error("Cannot reload the prices; keeping those in use", "err", err)
-		return
+	} else {
+		f.logger.Info("Reloaded the prices", "file", f.path)
 	}
-	f.logger.Info("Reloaded the prices", "file", f.path)
+	select {
+	case f.reloaded <- struct{}{}:
+	default:
+	}
 }
 
 func (f *File) read() content {
