@@ -96,20 +96,22 @@ func ForWorkload(kind, scheduler string) Commands {
 }
 
 // QueueCommands are the ready commands for a pool.
-type QueueCommands struct{ YAML, Open Template }
+type QueueCommands struct{ YAML, Open, Close Template }
 
 // ForQueue returns the commands for the pools of a scheduler; they are empty if it has none.
 func ForQueue(scheduler string) QueueCommands {
 	switch scheduler {
 	case fleet.SchedulerVolcano:
 		return QueueCommands{
-			YAML: "kubectl get queues.scheduling.volcano.sh <pool> -o yaml",
-			Open: "vcctl queue operate -n <pool> -a open",
+			YAML:  "kubectl get queues.scheduling.volcano.sh <pool> -o yaml",
+			Open:  "vcctl queue operate -n <pool> -a open",
+			Close: "vcctl queue operate -n <pool> -a close",
 		}
 	case fleet.SchedulerKueue:
 		return QueueCommands{
-			YAML: "kubectl get clusterqueues.kueue.x-k8s.io <pool> -o yaml",
-			Open: `kubectl patch clusterqueues.kueue.x-k8s.io <pool> --type=merge -p '{"spec":{"stopPolicy":"None"}}'`,
+			YAML:  "kubectl get clusterqueues.kueue.x-k8s.io <pool> -o yaml",
+			Open:  `kubectl patch clusterqueues.kueue.x-k8s.io <pool> --type=merge -p '{"spec":{"stopPolicy":"None"}}'`,
+			Close: `kubectl patch clusterqueues.kueue.x-k8s.io <pool> --type=merge -p '{"spec":{"stopPolicy":"Hold"}}'`,
 		}
 	}
 	return QueueCommands{}

@@ -72,14 +72,18 @@ func (o object) step(purpose string, templates ...remedy.Template) step {
 }
 
 func (e explanation) drawCommands(cluster remedy.Cluster) {
-	e.Heading("Commands", "")
-	for _, s := range slices.Concat(ownSteps(e.source), e.waitSteps(), cordonSteps(e.source)) {
+	drawSteps(e.Page, cluster, slices.Concat(ownSteps(e.source), e.waitSteps(), cordonSteps(e.source)))
+}
+
+func drawSteps(p *terminal.Page, cluster remedy.Cluster, steps []step) {
+	p.Heading("Commands", "")
+	for _, s := range steps {
 		commands := filter(s.commands, func(command string) bool { return command != "" })
 		if len(commands) > 0 {
-			e.Line(terminal.Dim.Of("# " + s.purpose))
+			p.Line(terminal.Dim.Of("# " + s.purpose))
 		}
 		for _, command := range commands {
-			e.Line(terminal.Text(cluster.Aim(command)))
+			p.Line(terminal.Text(cluster.Aim(command)))
 		}
 	}
 }
@@ -158,6 +162,15 @@ func (e explanation) causeSteps() []step {
 	default:
 	}
 	return nil
+}
+
+func poolSteps(r poolRecord) []step {
+	pool, queue := object{fields: map[string]string{remedy.FieldPool: r.Name}}, remedy.ForQueue(r.Scheduler)
+	change := pool.step("open it", queue.Open)
+	if r.State == fleet.PoolOpen {
+		change = pool.step("close it to new work; what runs goes on", queue.Close)
+	}
+	return []step{pool.step("look at it", queue.YAML), change}
 }
 
 func cordonSteps(w *ledger.Workload) []step {

@@ -24,6 +24,7 @@ type poolRecord struct {
 	Quotas             []quotaRecord `json:"quotas"`
 
 	entries []*ledger.Entry
+	isLeaf  bool // it exists, and is no cohort or parent queue
 }
 
 type quotaRecord struct {
@@ -38,7 +39,7 @@ func (q quotaRecord) String() string {
 }
 
 func poolRecordOf(pool *ledger.Pool) *poolRecord {
-	r := &poolRecord{Name: pool.Name, Scheduler: pool.Scheduler, Project: pool.Project, State: pool.State, Quotas: []quotaRecord{}}
+	r := &poolRecord{Name: pool.Name, Scheduler: pool.Scheduler, Project: pool.Project, State: pool.State, Quotas: []quotaRecord{}, isLeaf: !pool.IsParent}
 	if pool.Parent != nil {
 		r.Parent = pool.Parent.Name
 	}
@@ -116,7 +117,7 @@ func (r poolRecord) quotaCell() terminal.Span {
 	}), 2))
 }
 
-func drawPools(p *terminal.Page, records []poolRecord) {
+func (s *scope) drawPools(p *terminal.Page, records []poolRecord) {
 	type record = poolRecord
 	terminal.Table(p, slices.Concat([]terminal.Column[record]{
 		{Title: "POOL", Cell: record.nameCell},
@@ -130,4 +131,7 @@ func drawPools(p *terminal.Page, records []poolRecord) {
 		{Title: "LONGEST", Right: true, Spare: 5, Cell: func(r record) terminal.Span { return durationCell(r.LongestWaitSeconds) }},
 		{Title: "QUOTA", Spare: 6, Cell: record.quotaCell},
 	}), records)
+	if len(s.Filter.Pools) == 1 && len(records) == 1 && records[0].isLeaf {
+		drawSteps(p, s.Cluster, poolSteps(records[0]))
+	}
 }

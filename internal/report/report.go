@@ -51,7 +51,7 @@ func Write(w io.Writer, l *ledger.Ledger, o Options) error {
 	case ViewWorkloads:
 		return writeList(w, s, "workloads", s.workloadRecords(), drawWorkloads)
 	case ViewPools:
-		return writeList(w, s, "pools", s.poolRecords(), drawPools)
+		return writeList(w, s, "pools", s.poolRecords(), s.drawPools)
 	case ViewNodes:
 		return writeList(w, s, "nodes", s.nodeRecords(), drawNodes)
 	case ViewGPUs:
