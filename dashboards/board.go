@@ -20,16 +20,17 @@ type board struct {
 	layout    layout
 }
 
+//nolint:staticcheck // The SDK prefers its v2 model, but provisioning and the sidecar load classic JSON.
 func (b board) build() (dashboard.Dashboard, error) {
 	menu := dashboard.NewDashboardLinkBuilder("Views").Type(dashboard.DashboardLinkTypeDashboards).
 		Tags([]string{tag}).AsDropdown(true).IncludeVars(true).KeepTime(true)
-	d, err := dashboard.NewDashboardBuilder(tag+" / "+string(b.view)). //nolint:staticcheck // Classic JSON is what provisioning and the sidecar load.
-										Uid(b.view.uid()).Description(b.about).Tags([]string{tag}).Readonly().
-										Time("now-1h", "now").Refresh("15s").
-										Timepicker(dashboard.NewTimePickerBuilder().RefreshIntervals([]string{"5s", "10s", "15s", "30s", "1m"})).
-										Tooltip(dashboard.DashboardCursorSyncCrosshair).
-										Variables(b.variables).Link(menu).
-										Build()
+	d, err := dashboard.NewDashboardBuilder(tag+" / "+string(b.view)).
+		Uid(b.view.uid()).Description(b.about).Tags([]string{tag}).Readonly().
+		Time("now-1h", "now").Refresh("15s").
+		Timepicker(dashboard.NewTimePickerBuilder().RefreshIntervals([]string{"5s", "10s", "15s", "30s", "1m"})).
+		Tooltip(dashboard.DashboardCursorSyncCrosshair).
+		Variables(b.variables).Link(menu).
+		Build()
 	if err != nil {
 		return d, fmt.Errorf("dashboard %s: %w", b.view, err)
 	}

@@ -64,6 +64,11 @@ func workloadCostColumn() column {
 	return amount("$/h", read(metrics.WorkloadCostPerHour).sum(perWorkload), dollars).width(90)
 }
 
+// idleCostColumn is a column of its own, since idle units that cost nothing have no cost series.
+func idleCostColumn(title, by string, matchers ...string) column {
+	return amount(title, read(metrics.WorkloadCostPerHour, isIdle(), list(matchers...)).sum(by), dollars)
+}
+
 // oneOf labels each group with one of the values that a label has in it, and with a text such as "h100-3 +2".
 func oneOf(e expr, name, by string) expr {
 	values := e.group(by, name)

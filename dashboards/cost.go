@@ -60,7 +60,7 @@ func projectTotals() panel {
 		title: "Totals by project",
 		about: "What each project holds, with the free units that are dealt to its pools. Unused units are idle or free. No project is what no pool has a claim to.",
 		empty: "No GPU is in this scope",
-		rows:  books(metrics.GPUs),
+		rows:  books(metrics.Units).plus(books(metrics.GPUs)),
 		key:   "project",
 		columns: []column{
 			projectColumn().atLeast(120),
@@ -80,11 +80,11 @@ func idleLossByNode() panel {
 		title: "Idle loss by node",
 		about: "The idle units of each node and their price, whoever holds them. Under a project or pool filter, only the nodes on which those hold something idle.",
 		empty: "No unit is idle",
-		rows:  idle(metrics.NodeCostPerHour).onScopeNodes(isIdle()),
+		rows:  idle(metrics.NodeUnits).onScopeNodes(isIdle()),
 		key:   key,
 		columns: []column{
 			nodeColumn(), modelColumn(), modeColumn(),
-			reading("Units", idle(metrics.NodeUnits), count).width(80).totalled(), value("$/h", dollars).width(110).totalled(),
+			value("Units", count).width(80).totalled(), amount("$/h", idle(metrics.NodeCostPerHour), dollars).width(110).totalled(),
 		},
 		sortBy: highestFirst("$/h"),
 	}
@@ -103,8 +103,9 @@ func poolLedger() panel {
 		about: "Every unit in the chosen status, with its holder and its price. Unused is idle or free; Allocated is held. " +
 			"The claim says why a free unit is dealt to a pool: only Dedicated and Guarantee are billed, since a ceiling is no reservation.",
 		empty: "No unit has this status",
-		rows:  lines(metrics.WorkloadGPUs, metrics.GPUs),
-		key:   key,
+		// A vGPU slot can have no share, and slices in no MIG instance are no unit.
+		rows: lines(metrics.WorkloadUnits, metrics.Units).plus(lines(metrics.WorkloadGPUs, metrics.GPUs)),
+		key:  key,
 		columns: []column{
 			projectColumn(), poolColumn(), modeColumn(), modelColumn(),
 			label("Profile", "profile_text").of(profiles).matching(perSpec).width(110),
@@ -140,9 +141,9 @@ func spendingByPool() panel {
 		about: "GPUs and their cost per hour, summed over the time range at up to 1,000 moments. Time without data adds nothing. " +
 			"Free includes units that a pool is dealt under a ceiling, which `gputally chargeback` does not bill.",
 		empty:   "No GPU was in this scope",
-		rows:    hours(read(metrics.CostPerHour).sum(key)),
+		rows:    hours(read(metrics.GPUs).sum(key)),
 		key:     key,
-		columns: append(columns, value("Total $", dollars).width(120).totalled()),
+		columns: append(columns, amount("Total $", hours(read(metrics.CostPerHour).sum(key)), dollars).width(120).totalled()),
 		sortBy:  highestFirst("Total $"),
 	}
 }

@@ -1,6 +1,8 @@
 package dashboards
 
 import (
+	"strings"
+
 	"github.com/gputally/gputally/internal/fleet"
 	"github.com/gputally/gputally/internal/ledger"
 	"github.com/gputally/gputally/internal/metrics"
@@ -108,14 +110,14 @@ func idleKPI() panel {
 func fleetBar() panel {
 	var numbers []number
 	var key []word
-	bar := ""
+	var bar strings.Builder
 	for _, state := range unitStates() {
 		gpus := read(metrics.GPUs, is("state", state.value)).total()
 		numbers = append(numbers, number{state.value, gpus.rounded()})
-		bar += `<div style="flex-grow:{` + state.value + `};height:60px;background:` + state.color + `"></div>`
+		bar.WriteString(`<div style="flex-grow:{` + state.value + `};height:60px;background:` + state.color + `"></div>`)
 		key = append(key, word{text: state.text + " <b>{" + state.value + "}</b>", color: state.color})
 	}
-	html := `<div style="display:flex;margin-bottom:10px">` + bar + `</div><div>` + swatches(key) + `</div>`
+	html := `<div style="display:flex;margin-bottom:10px">` + bar.String() + `</div><div>` + swatches(key) + `</div>`
 	return table{
 		title:    "GPUs by state",
 		about:    "Every GPU is in exactly one state, so the parts add up to the whole. A MIG instance or a slot counts by its share of a card. " + aboutStates,

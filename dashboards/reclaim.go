@@ -65,12 +65,12 @@ func idleUnits() panel {
 		about: "Units that have been held and quiet for the whole idle window, by workload, the costliest first. " +
 			"Last active is the workload's last reading above 0, however small. It and Idle for go back no further than gputally's own readings.",
 		empty: "No unit is idle",
-		rows:  read(metrics.WorkloadCostPerHour, isIdle(), chosen("mode")).sum(key),
+		rows:  read(metrics.WorkloadUnits, isIdle(), chosen("mode")).sum(key),
 		key:   key,
 		columns: []column{
 			workloadColumn(), namespaceColumn(), projectColumn(), poolColumn(), nodesColumn(key, isIdle()), modelColumn(), modeColumn(),
-			reading("Units", read(metrics.WorkloadUnits, isIdle()).sum(key), count).width(70).totalled(),
-			idleForColumn(), lastActiveColumn(), value("$/h", dollars).width(100).totalled(),
+			value("Units", count).width(70).totalled(),
+			idleForColumn(), lastActiveColumn(), idleCostColumn("$/h", key).width(100).totalled(),
 		},
 		sortBy: highestFirst("$/h"),
 	}
@@ -120,10 +120,10 @@ func reclaimCommands() panel {
 		title: "Commands to reclaim",
 		about: "Ready commands for each workload with idle units. " + aboutCommands,
 		empty: "No unit is idle",
-		rows:  read(metrics.WorkloadCostPerHour, isIdle(), chosen("mode")).sum(perWorkload),
+		rows:  read(metrics.WorkloadUnits, isIdle(), chosen("mode")).sum(perWorkload),
 		key:   perWorkload,
 		columns: []column{
-			workloadColumn().width(170), value("Idle $/h", dollars).width(95), lastActiveColumn(),
+			workloadColumn().width(170), idleCostColumn("Idle $/h", perWorkload, chosen("mode")).width(95), lastActiveColumn(),
 			commandColumn("Show", yamlCommand, withScheduler()),
 			commandColumn("Suspend", suspendCommand, withScheduler()),
 			commandColumn("Delete", deleteCommand, deletable()),

@@ -66,11 +66,11 @@ func costliestIdle() panel {
 		title: "Needs attention: idle",
 		about: "Workloads with units that have been held and quiet for the whole idle window, the costliest first. Of a workload that is partly at work, only the idle units count.",
 		empty: "No unit is idle",
-		rows:  read(metrics.WorkloadCostPerHour, isIdle()).sum(perWorkload),
+		rows:  read(metrics.WorkloadUnits, isIdle()).sum(perWorkload),
 		key:   perWorkload,
 		columns: []column{
 			workloadColumn().atLeast(130), poolColumn().width(105), nodesColumn(perWorkload, isIdle()), holdsColumn(isIdle()),
-			value("$/h", dollars).width(85),
+			idleCostColumn("$/h", perWorkload).width(85),
 		},
 		sortBy: highestFirst("$/h"),
 	}

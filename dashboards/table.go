@@ -85,7 +85,7 @@ func (t table) draft(joined bool) *draft {
 func (d *draft) finish() (dashboard.Panel, error) {
 	// The cluster comes last, so that it is what scrolls out of a narrow table.
 	if slices.Contains(split(d.table.key), "cluster") && !slices.Contains(d.fields, "cluster_text") {
-		d.add(label("Cluster", "cluster", whenEmpty("")).width(100))
+		d.add(label("Cluster", "cluster", whenEmpty("")).width(140))
 	}
 	d.hide(d.table.key)
 	d.steps = slices.Concat(d.steps, d.lastSteps, []transformation{keepFields(d.fields), orderFields(d.fields)})

@@ -105,9 +105,10 @@ func activityLegend() panel {
 		entries = append(entries, word{text: fmt.Sprintf("%.0f%%", 100*shade.from), color: shade.color})
 	}
 	entries[len(entries)-1].text += "–100%"
-	for _, state := range unitStates()[1:] {
-		entries = append(entries, state)
-	}
+	entries = append(entries,
+		word{text: "Idle", color: stateColor(ledger.Idle)}, word{text: "Unknown (?)", color: stateColor(ledger.Unknown)},
+		word{text: "Free", color: stateColor(ledger.Free)}, word{text: "Unavailable (Out)", color: stateColor(ledger.Unavailable)},
+	)
 	return legend{title: "Activity and state", about: "The colours of the cards, instances and slots. " + aboutStates, entries: entries}
 }
 

@@ -93,6 +93,11 @@ func TestPanelsExplainThemselves(t *testing.T) {
 				}
 			}
 		}
+	})
+}
+
+func TestNumbersHaveUnitsAndSources(t *testing.T) {
+	forEachDashboard(t, func(t *testing.T, d dashboard) {
 		for _, p := range d.onPrometheus() {
 			if !regexp.MustCompile("Source: `(gputally|kueue)_").MatchString(p.Description) || p.FieldConfig.Defaults.NoValue == "" {
 				t.Errorf("%s does not name its source, or say what it means when empty", p.Title)
@@ -111,50 +116,50 @@ func TestPanelsExplainThemselves(t *testing.T) {
 }
 
 func TestQueriesKeepToTheScope(t *testing.T) {
-	var known []string
-	for _, section := range metrics.Catalogue() {
-		for _, m := range section.Metrics {
-			known = append(known, m.Name)
-		}
-	}
-	selectors := regexp.MustCompile(`(rate\()?\b((?:gputally|kueue)_\w+)(\{cluster=~)?`)
-	_, oneReplica, _ := strings.Cut(metrics.OneReplica("x"), "x")
 	forEachDashboard(t, func(t *testing.T, d dashboard) {
 		for _, p := range d.onPrometheus() {
 			for _, q := range p.Targets {
-				fromExporter := 0
-				for _, match := range selectors.FindAllStringSubmatch(strings.ReplaceAll(q.Expr, oneReplica, ""), -1) {
-					inRate, name, inClusters := match[1] != "", match[2], match[3] != ""
-					if counter := strings.HasSuffix(name, "_total") || strings.HasSuffix(name, "_bucket"); !inClusters || counter != inRate {
-						t.Errorf("%s: %s ignores the cluster, or is a counter without rate", p.Title, match[0])
-					}
-					if slices.Contains(known, strings.TrimSuffix(name, "_bucket")) && name != metrics.ObservedSince.Name {
-						fromExporter++
-					}
-				}
-				if got := strings.Count(q.Expr, oneReplica); got != fromExporter {
-					t.Errorf("%s: query %s picks a replica for %d of %d selectors", p.Title, q.RefID, got, fromExporter)
-				}
+				checkSelectors(t, p.Title+", "+q.RefID, q.Expr)
 			}
 		}
 	})
 }
 
+var selectors = regexp.MustCompile(`(rate\()?\b((?:gputally|kueue)_\w+)(\{cluster=~)?`)
+
+func checkSelectors(t *testing.T, place, query string) {
+	t.Helper()
+	_, oneReplica, _ := strings.Cut(metrics.OneReplica("x"), "x")
+	fromExporter := 0
+	for _, match := range selectors.FindAllStringSubmatch(strings.ReplaceAll(query, oneReplica, ""), -1) {
+		inRate, name, inClusters := match[1] != "", match[2], match[3] != ""
+		if counter := strings.HasSuffix(name, "_total") || strings.HasSuffix(name, "_bucket"); !inClusters || counter != inRate {
+			t.Errorf("%s: %s ignores the cluster, or is a counter without rate", place, match[0])
+		}
+		if strings.HasPrefix(name, "gputally_") && name != metrics.ObservedSince.Name {
+			fromExporter++
+		}
+	}
+	if got := strings.Count(query, oneReplica); got != fromExporter {
+		t.Errorf("%s picks a replica for %d of %d selectors", place, got, fromExporter)
+	}
+}
+
 func TestVariablesThatAreUsedExist(t *testing.T) {
 	reference := regexp.MustCompile(`\$\{?([a-z]\w*)`)
 	forEachDashboard(t, func(t *testing.T, d dashboard) {
-		texts := d.Templating.List[0].Query
+		var texts []string
 		for _, v := range d.Templating.List {
-			texts += " " + v.Query
+			texts = append(texts, v.Query)
 		}
 		for _, p := range d.allPanels() {
-			texts += " " + p.Title + " " + p.Datasource.UID + " " + strings.Join(p.links(), " ")
+			texts = slices.Concat(texts, p.links(), []string{p.Title, p.Datasource.UID})
 			for _, q := range p.Targets {
-				texts += " " + q.Expr
+				texts = append(texts, q.Expr)
 			}
 		}
 		used := map[string]bool{}
-		for _, match := range reference.FindAllStringSubmatch(texts, -1) {
+		for _, match := range reference.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
 			used[match[1]] = true
 		}
 		for name := range used {
@@ -183,31 +188,35 @@ func (p panel) links() (urls []string) {
 
 func TestLinksLeadToADashboardAndItsVariables(t *testing.T) {
 	all, checked := load(t), 0
-	rowField := regexp.MustCompile(`__data\.fields\.(\w+)`)
 	for _, d := range all {
 		for _, p := range d.allPanels() {
 			for _, link := range p.links() {
 				checked++
-				u, err := url.Parse(strings.TrimSuffix(link, "#%"))
-				if err != nil || !u.Query().Has("${datasource:queryparam}") || !u.Query().Has("${__url_time_range}") {
-					t.Fatalf("%s: %s loses the data source or the time range (%v)", p.Title, link, err)
-				}
-				to := all.view(t, strings.TrimPrefix(u.Path, "/d/gputally-"))
-				for parameter := range u.Query() {
-					if name, ok := strings.CutPrefix(parameter, "var-"); ok && !to.hasVariable(name) {
-						t.Errorf("%s: %s has no variable %s", p.Title, to.UID, name)
-					}
-				}
-				for _, field := range rowField.FindAllStringSubmatch(link, -1) {
-					if !slices.ContainsFunc(p.FieldConfig.Overrides, func(o override) bool { return o.Matcher.Options == field[1] }) {
-						t.Errorf("%s, %s: a link needs the field %s", d.UID, p.Title, field[1])
-					}
-				}
+				checkLink(t, all, p, link)
 			}
 		}
 	}
 	if checked == 0 {
 		t.Error("there are no links")
+	}
+}
+
+func checkLink(t *testing.T, all bundle, p panel, link string) {
+	t.Helper()
+	u, err := url.Parse(strings.TrimSuffix(link, "#%"))
+	if err != nil || !u.Query().Has("${datasource:queryparam}") || !u.Query().Has("${__url_time_range}") {
+		t.Fatalf("%s: %s loses the data source or the time range (%v)", p.Title, link, err)
+	}
+	to := all.view(t, strings.TrimPrefix(u.Path, "/d/gputally-"))
+	for parameter := range u.Query() {
+		if name, ok := strings.CutPrefix(parameter, "var-"); ok && !to.hasVariable(name) {
+			t.Errorf("%s: %s has no variable %s", p.Title, to.UID, name)
+		}
+	}
+	for _, field := range regexp.MustCompile(`__data\.fields\.(\w+)`).FindAllStringSubmatch(link, -1) {
+		if !slices.ContainsFunc(p.FieldConfig.Overrides, func(o override) bool { return o.Matcher.Options == field[1] }) {
+			t.Errorf("%s: a link needs the field %s", p.Title, field[1])
+		}
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/gputally/gputally/internal/ledger"
+	"github.com/gputally/gputally/internal/metrics"
 	"github.com/gputally/gputally/internal/report"
 	"github.com/gputally/gputally/test/dashboards/scene"
 	"github.com/gputally/gputally/test/testenv"
@@ -22,8 +23,8 @@ const noData = "No data from gputally"
 // stage is the dashboards, and a Prometheus that holds every scene.
 type stage struct {
 	bundle
-	prometheus                                  *testenv.PrometheusServer
-	demo, clusters, replicas, replaced, hostile scene.Scene
+	prometheus                                            *testenv.PrometheusServer
+	demo, clusters, replicas, replaced, hostile, recorded scene.Scene
 }
 
 func (s stage) open(t *testing.T, in scene.Scene, view string, chosen choices) *viewer {
@@ -35,13 +36,14 @@ func TestOnPrometheus(t *testing.T) {
 	testenv.Tool(t, "prometheus")
 	s := stage{
 		bundle: load(t), demo: scene.Demo(t), clusters: scene.TwoClusters(t),
-		replicas: scene.TwoReplicas(t), replaced: scene.Replaced(t), hostile: scene.Hostile(t),
+		replicas: scene.TwoReplicas(t), replaced: scene.Replaced(t), hostile: scene.Hostile(t), recorded: scene.Recorded(t),
 	}
-	s.prometheus = scene.Serve(t, s.demo, s.clusters, s.replicas, s.replaced, s.hostile, scene.Broken())
+	s.prometheus = scene.Serve(t, s.demo, s.clusters, s.replicas, s.replaced, s.hostile, s.recorded, scene.Broken())
 
 	t.Run("every query gives data", s.everyQueryGivesData)
 	t.Run("every query runs on clusters and replicas", s.everyQueryRuns)
 	t.Run("totals equal the report", s.totalsEqualTheReport)
+	t.Run("lists add up in every recorded cluster", s.recordedListsAddUp)
 	t.Run("spending is the integral of the cost", s.spendingIsTheIntegral)
 	t.Run("no data is not nothing", s.noDataIsNotNothing)
 	t.Run("the banner warns", s.bannerWarns)
@@ -118,7 +120,7 @@ func (s stage) everyQueryGivesData(t *testing.T) {
 // A join that forgets the cluster or the replica fails, or gives a row twice.
 func (s stage) everyQueryRuns(t *testing.T) {
 	gang := choices{"namespace": "language", "workload": "llm-70b-pretrain"}
-	for _, in := range []scene.Scene{s.clusters, s.replicas} {
+	for _, in := range []scene.Scene{s.clusters, s.replicas, s.recorded} {
 		for _, d := range s.bundle {
 			v := open(t, s.prometheus, in, d, gang)
 			for _, p := range d.onPrometheus() {
@@ -167,6 +169,15 @@ func (s stage) totalsEqualTheReport(t *testing.T) {
 			}
 		})
 	}
+}
+
+func (s stage) recordedListsAddUp(t *testing.T) {
+	cost, inventory := s.open(t, s.recorded, "cost", choices{"status": ".+"}), s.open(t, s.recorded, "inventory", nil)
+	books := func(m *metrics.Metric) float64 { return sum(cost.instant(m.Name)) }
+	expect(t, "units in the ledger", sum(cost.now("Pool ledger", "Units")), books(metrics.Units))
+	expect(t, "$/h in the ledger", sum(cost.now("Pool ledger", "$/h")), books(metrics.CostPerHour))
+	expect(t, "units by node", sum(inventory.now("Units by node", "Units")), books(metrics.Units))
+	expect(t, "cards", float64(len(inventory.rows("Cards"))), books(metrics.GPUInfo))
 }
 
 // The fleet's price is constant, so the true bill is that price times the time with data.

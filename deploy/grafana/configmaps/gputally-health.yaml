@@ -519,7 +519,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               }
             ]
@@ -835,7 +835,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -1405,7 +1405,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -2560,7 +2560,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               }
             ]

@@ -817,7 +817,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               }
             ]
@@ -1123,7 +1123,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -1622,7 +1622,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {

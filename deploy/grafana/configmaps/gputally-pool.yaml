@@ -579,7 +579,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -1052,7 +1052,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -1719,7 +1719,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -2028,7 +2028,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {

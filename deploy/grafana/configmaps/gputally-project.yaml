@@ -1291,7 +1291,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -1751,7 +1751,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -2418,7 +2418,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -2727,7 +2727,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {

@@ -1551,7 +1551,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               }
             ]
@@ -1779,7 +1779,7 @@ data:
           },
           "id": 11,
           "options": {
-            "content": "<span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#1C3A22\">■</span> 0%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#235026\">■</span> 20%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#2A662A\">■</span> 40%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#327C2C\">■</span> 60%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#3C9330\">■</span> 80%–100%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#D9690B\">■</span> Idle</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#8F5BB8\">■</span> Unknown</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#666C75\">■</span> Free</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#8A5A44\">■</span> Unavailable</span> ",
+            "content": "<span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#1C3A22\">■</span> 0%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#235026\">■</span> 20%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#2A662A\">■</span> 40%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#327C2C\">■</span> 60%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#3C9330\">■</span> 80%–100%</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#D9690B\">■</span> Idle</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#8F5BB8\">■</span> Unknown (?)</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#666C75\">■</span> Free</span> <span style=\"display:inline-block;margin-right:10px\"><span style=\"color:#8A5A44\">■</span> Unavailable (Out)</span> ",
             "mode": "html"
           },
           "repeatDirection": "h",
@@ -1891,7 +1891,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -2235,7 +2235,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -2500,7 +2500,7 @@ data:
                 ]
               },
               {
-                "matcher": {"id": "byName", "options": "Value #A"},
+                "matcher": {"id": "byName", "options": "Value #D"},
                 "properties": [
                   {"id": "displayName", "value": "$/h"},
                   {"id": "noValue", "value": "–"},
@@ -2528,7 +2528,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -2593,7 +2593,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "label_join((label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
+              "expr": "label_join((label_replace(label_join(sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))), \"pool_text\", \"\", \"pool\"), \"pool_text\", \"No GPU pool\", \"pool\", \"\") or label_replace((absent(gputally_observed_since_timestamp_seconds{cluster=~`${cluster:regex}`}) * NaN), \"notice\", \"No data from gputally\", \"\", \"\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\")",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2604,7 +2604,7 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, node_text, node) (label_join((group by(cluster, namespace, kind, workload, project, pool) (sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(node_text, node) label_replace(label_replace(label_join((topk by(cluster, namespace, kind, workload, project, pool) (1, group by(cluster, namespace, kind, workload, project, pool, node) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(others) count_values without() (\"others\", (count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, node) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) - 1))), \"node_text\", \"\\x1f\", \"node\", \"others\"), \"node_text\", \"${1} +${2}\", \"node_text\", \"(?s)(.*)\\x1f(.*)\"), \"node_text\", \"$1\", \"node_text\", \"(?s)(.*) \\\\+0\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
+              "expr": "max by(row, node_text, node) (label_join((group by(cluster, namespace, kind, workload, project, pool) (sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(node_text, node) label_replace(label_replace(label_join((topk by(cluster, namespace, kind, workload, project, pool) (1, group by(cluster, namespace, kind, workload, project, pool, node) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(others) count_values without() (\"others\", (count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, node) ((gputally_holding_gpus{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) - 1))), \"node_text\", \"\\x1f\", \"node\", \"others\"), \"node_text\", \"${1} +${2}\", \"node_text\", \"(?s)(.*)\\x1f(.*)\"), \"node_text\", \"$1\", \"node_text\", \"(?s)(.*) \\\\+0\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
@@ -2615,11 +2615,22 @@ data:
                 "type": "prometheus",
                 "uid": "${datasource}"
               },
-              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
+              "expr": "max by(row, units_text) (label_join((group by(cluster, namespace, kind, workload, project, pool) (sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(units_text) label_replace(label_join((count_values without() (\"units\", sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left(mode) (label_replace(group by(cluster, namespace, kind, workload, project, pool) ((count by(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) > 1)), \"mode\", \"mixed\", \"\", \"\") or on(cluster, namespace, kind, workload, project, pool) group by(cluster, namespace, kind, workload, project, pool, mode) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds))))), \"units_text\", \"\\x1f\", \"units\", \"mode\"), \"units_text\", \"${1} ${2}\", \"units_text\", \"(?s)(.*)\\x1f(.*)\")), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
               "format": "table",
               "instant": true,
               "range": false,
               "refId": "C"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "${datasource}"
+              },
+              "expr": "max by(row) (label_join(((group by(cluster, namespace, kind, workload, project, pool) (sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * on(cluster, namespace, kind, workload, project, pool) group_left() sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_cost_dollars_per_hour{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) or on(cluster, namespace, kind, workload, project, pool) (group by(cluster, namespace, kind, workload, project, pool) (sum by(cluster, namespace, kind, workload, project, pool) ((gputally_workload_units{cluster=~`${cluster:regex}`, project=~`${project:regex}`, pool=~`${pool:regex}`, state=\"idle\"} and on(cluster, instance) bottomk by(cluster) (1, gputally_observed_since_timestamp_seconds)))) * 0)), \"row\", \"/\", \"cluster\", \"namespace\", \"kind\", \"workload\", \"project\", \"pool\", \"row\"))",
+              "format": "table",
+              "instant": true,
+              "range": false,
+              "refId": "D"
             }
           ],
           "title": "Needs attention: idle",
@@ -2642,7 +2653,7 @@ data:
                     "node",
                     "node_text",
                     "units_text",
-                    "Value #A",
+                    "Value #D",
                     "cluster",
                     "namespace",
                     "kind",
@@ -2656,7 +2667,7 @@ data:
               "id": "organize",
               "options": {
                 "indexByName": {
-                  "Value #A": 6,
+                  "Value #D": 6,
                   "cluster": 7,
                   "kind": 9,
                   "namespace": 8,
@@ -2857,7 +2868,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -3319,7 +3330,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {
@@ -3831,7 +3842,7 @@ data:
                 "properties": [
                   {"id": "displayName", "value": "Cluster"},
                   {"id": "noValue", "value": ""},
-                  {"id": "custom.width", "value": 100}
+                  {"id": "custom.width", "value": 140}
                 ]
               },
               {

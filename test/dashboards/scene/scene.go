@@ -43,12 +43,12 @@ func Serve(tb testing.TB, scenes ...Scene) *testenv.PrometheusServer {
 func day(n int) time.Time { return time.Date(2026, time.March, n, 14, 4, 0, 0, time.UTC) }
 
 // replica is an exporter that has run for some minutes.
-func replica(cluster, instance string, seed uint64, end time.Time, minutes time.Duration) history.Replica {
+func replica(cluster, instance string, seed uint64, end time.Time, minutes int) history.Replica {
 	labels := map[string]string{"job": "gputally", "instance": instance}
 	if cluster != "" {
 		labels["cluster"] = cluster
 	}
-	return history.Replica{Labels: labels, From: end.Add(-minutes * time.Minute), To: end, Fleet: sim.Options{Seed: seed}}
+	return history.Replica{Labels: labels, From: end.Add(-time.Duration(minutes) * time.Minute), To: end, Fleet: sim.Options{Seed: seed}}
 }
 
 func play(tb testing.TB, replicas ...history.Replica) Scene {
@@ -69,7 +69,7 @@ func Demo(tb testing.TB) Scene {
 	return s
 }
 
-// TwoClusters, east and west, share the names of their nodes, pools and workloads.
+// TwoClusters are east and west, which share the names of their nodes, pools and workloads.
 func TwoClusters(tb testing.TB) Scene {
 	tb.Helper()
 	return play(tb, replica("east", "a", 1, day(3), 3), replica("west", "a", 2, day(3), 3))
