@@ -38,7 +38,7 @@ type Config struct {
 type Engine struct {
 	Config
 
-	previous   *ledger.Ledger
+	lastHeld   ledger.LastHeld
 	started    time.Time
 	tally      *tally.Tally
 	compressor *flate.Writer
@@ -92,13 +92,13 @@ func (e *Engine) Compute(snapshot *fleet.Snapshot, now time.Time) *ledger.Ledger
 		Prices:    e.Prices.Table(),
 		Health:    e.Settings.Health,
 		Now:       now,
-		Previous:  e.previous,
+		LastHeld:  e.lastHeld,
 	})
 	// Queries choose a replica by this time, so it is needed even without telemetry.
 	if l.ObservedSince.IsZero() || l.ObservedSince.After(e.started) {
 		l.ObservedSince = e.started
 	}
-	e.previous = l
+	e.lastHeld = l.LastHeld
 	return l
 }
 

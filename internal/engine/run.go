@@ -12,7 +12,7 @@ import (
 
 const (
 	// shortestStep bounds the work that a busy cluster can cause.
-	shortestStep = 3 * time.Second
+	shortestStep = 4 * time.Second
 	// longestStep keeps ages, counters and staleness moving while nothing changes.
 	longestStep = 15 * time.Second
 	// firstReadingsWait is how long the first page waits for telemetry. Without

@@ -9,11 +9,11 @@ import (
 )
 
 // assess gives each card its activity and health, and each holding its level.
-func (j *join) assess(thresholds health.Thresholds, previous *Node) {
+func (j *join) assess(thresholds health.Thresholds, before, after LastHeld) {
 	for _, card := range j.Cards {
 		card.Activity, card.measured = card.weighted(func(u *fleet.Usage) fleet.Value { return u.Activity })
 		card.ActivitySource = card.activitySource()
-		card.Findings = thresholds.Findings(card.Reading, j.unownedActivity(card, previous), j.now)
+		card.Findings = thresholds.Findings(card.Reading, j.unownedActivity(card, before, after), j.now)
 
 		mean, _ := card.weighted(func(u *fleet.Usage) fleet.Value { return u.History.Mean })
 		card.Level = thresholds.Level(health.Subject{
@@ -78,32 +78,27 @@ func (c *Card) activitySource() fleet.ActivitySource {
 
 // unownedActivity returns the highest activity on a card that no pod can be the
 // cause of. Readings outlive a pod for a while, so a device that was just given up is spared.
-func (j *join) unownedActivity(card *Card, previous *Node) fleet.Value {
+func (j *join) unownedActivity(card *Card, before, after LastHeld) fleet.Value {
 	var highest fleet.Value
 	for _, d := range card.devices {
-		if d.mayBeHeld || j.outdated {
-			d.lastHeld = j.now
-			continue
-		}
-		d.lastHeld = previous.lastHeld(d)
-		if j.now.Sub(d.lastHeld) > fleet.StaleAfter && d.usage.Activity.Number > highest.Number {
+		switch place := (devicePlace{j.Name, card.Index, d.instanceID()}); {
+		case d.mayBeHeld || j.outdated:
+			after[place] = j.now
+		case j.now.Sub(before[place]) <= fleet.StaleAfter:
+			after[place] = before[place]
+		case d.usage.Activity.Number > highest.Number:
 			highest = d.usage.Activity
 		}
 	}
 	return highest
 }
 
-// lastHeld returns when some pod could last have held the like of a device.
-func (n *Node) lastHeld(like *device) time.Time {
-	if n == nil {
-		return time.Time{}
-	}
-	for _, card := range n.Cards {
-		for _, d := range card.devices {
-			if card.Index == like.card.Index && d.instanceID() == like.instanceID() {
-				return d.lastHeld
-			}
-		}
-	}
-	return time.Time{}
+// LastHeld tells when some pod could last have held each card and MIG instance,
+// if that was a moment ago. It is all that one ledger needs of the one before.
+type LastHeld map[devicePlace]time.Time
+
+type devicePlace struct {
+	node     string
+	card     int
+	instance string
 }

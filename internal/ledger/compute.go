@@ -18,8 +18,7 @@ type Input struct {
 	Health    health.Thresholds
 	Now       time.Time
 
-	// Previous, which may be nil, tells which cards were held a moment ago.
-	Previous *Ledger
+	LastHeld LastHeld // the previous ledger's, if there is one
 }
 
 // Compute returns the ledger of one moment.
@@ -30,6 +29,7 @@ func Compute(in Input) *Ledger {
 		ObservedSince: in.Telemetry.ObservedSince,
 		Sources:       slices.Clone(in.Snapshot.Sources),
 		Rates:         map[string]price.Rate{},
+		LastHeld:      make(LastHeld, len(in.LastHeld)),
 	}
 	if in.Telemetry.Status != nil {
 		l.Sources = append(l.Sources, *in.Telemetry.Status)
@@ -47,7 +47,7 @@ func Compute(in Input) *Ledger {
 			owners: owners,
 		}
 		j.enter(readings)
-		j.assess(in.Health, in.Previous.node(node.Name))
+		j.assess(in.Health, in.LastHeld, l.LastHeld)
 		l.Nodes = append(l.Nodes, j.Node)
 	}
 
@@ -77,9 +77,6 @@ func (l *Ledger) SourceDown(source fleet.Source) bool {
 }
 
 func (l *Ledger) node(name string) *Node {
-	if l == nil {
-		return nil
-	}
 	i, found := slices.BinarySearchFunc(l.Nodes, name, func(n *Node, name string) int { return cmp.Compare(n.Name, name) })
 	if !found {
 		return nil

@@ -21,9 +21,8 @@ type device struct {
 	placed int     // units that are known to be held here
 	booked int     // placed, and units of unknown place that took their model from it
 
-	held      bool      // a pod holds it, for sure or by its being busy
-	mayBeHeld bool      // some pod could hold it
-	lastHeld  time.Time // when some pod last could
+	held      bool // a pod holds it, for sure or by its being busy
+	mayBeHeld bool // some pod could hold it
 }
 
 // labelsLinger is how long the exporter has been seen to name a pod that has ended.

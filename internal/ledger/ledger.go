@@ -26,6 +26,7 @@ type Ledger struct {
 	Rates     map[string]price.Rate // of every model in the fleet
 	Segments  []Segment
 	Stranded  []Stranded
+	LastHeld  LastHeld
 }
 
 // State is the state of a unit.

@@ -180,7 +180,7 @@ func TestACardJustGivenUpIsNotUnowned(t *testing.T) {
 		want  health.Level
 	}{{30 * time.Second, health.Good}, {2 * time.Minute, health.Good}, {3 * time.Minute, health.Warning}} {
 		in := c.input()
-		in.Now, in.Previous = now.Add(step.after), previous
+		in.Now, in.LastHeld = now.Add(step.after), previous.LastHeld
 		previous = ledger.Compute(in)
 		if got := previous.Nodes[0].Cards[0].Level; got != step.want {
 			t.Errorf("after %s the level is %s, want %s", step.after, got, step.want)

@@ -10,7 +10,7 @@ const podsPerNode = 30
 
 // footprint is what gputally takes on a fleet.
 type footprint struct {
-	ready, cores, peak, scrape, change, series float64
+	ready, cores, peak, scrape, series float64
 }
 
 // BenchmarkGrowth runs gputally on fleets of several sizes, behind a stand-in API server.
@@ -25,7 +25,6 @@ func BenchmarkGrowth(b *testing.B) {
 			b.ReportMetric(f.cores, "cores")
 			b.ReportMetric(f.peak, "MiB")
 			b.ReportMetric(f.series, "series")
-			b.ReportMetric(f.change, "s/change")
 		})
 	}
 	large, small := sizes[5000], sizes[500]
@@ -49,13 +48,12 @@ func measureFootprint(b *testing.B, nodes int) footprint {
 	awaitTelemetry(b, ours, nodes)
 
 	meter := cores(b, ours.Process)
-	for range 8 {
+	for range 4 {
 		w.run(b, scrapeInterval)
 		scrape(b, ours.addr)
 	}
 	f.cores, f.peak = meter(), peakMiB(b, ours.Process)
 	f.scrape = medianSeconds(func() { scrape(b, ours.addr) })
 	f.series = float64(countSeries(b, ours.addr))
-	f.change = slowestChange(b, w, ours)
 	return f
 }

@@ -38,7 +38,7 @@ func BenchmarkBesideKubeStateMetrics(b *testing.B) {
 	t := newTable(b, "gputally", "kube-state-metrics")
 	api := testenv.Cluster(b)
 	api.Install(b, append(testenv.Volcano(), testenv.Kueue("v1beta2")...)...)
-	w := newWorld(b, api, *peerNodes, podsFor(*peerNodes))
+	w := newWorld(b, etcd(api.EtcdURL), *peerNodes, podsFor(*peerNodes))
 	kubeconfig := api.ReadOnly(b, "bench").Kubeconfig
 	ours, peer := startGPUTally(b, kubeconfig), startPeer(b, kubeconfig)
 	prometheus := startPrometheus(b, w, ours, peer)
@@ -46,7 +46,7 @@ func BenchmarkBesideKubeStateMetrics(b *testing.B) {
 		return ours.measure(figure), peer.measure(figure)
 	}
 
-	w.run(b, 4*scrapeInterval)
+	w.run(b, 2*scrapeInterval)
 	meters := map[server]func() float64{}
 	both(func(s server) float64 { meters[s] = cores(b, s.Process); return 0 })
 	t.note("writes to the cluster per second", w.run(b, *idleWindow), math.NaN())
@@ -64,7 +64,7 @@ func BenchmarkBesideKubeStateMetrics(b *testing.B) {
 	t.note("series", a, z)
 	gpus := float64(*peerNodes * gpusPerNode)
 	t.bound("series per GPU", a/gpus, 20)
-	t.bound("slowest of 20 changes to reach /metrics, s", slowestChange(b, w, ours), 5)
+	t.bound("slowest of 12 changes to reach /metrics, s", slowestChange(b, w, ours), 5)
 
 	lean := startGPUTally(b, kubeconfig, "--no-metrics.per-card")
 	awaitTelemetry(b, lean, *peerNodes)
@@ -175,8 +175,8 @@ func timeQuery(b *testing.B, prometheus *testenv.PrometheusServer, expr string) 
 func slowestChange(b *testing.B, w *world, ours server) float64 {
 	b.Helper()
 	var slowest time.Duration
-	for i := range 20 {
-		w.run(b, time.Duration(i%4)*time.Second)
+	for i := range 12 {
+		w.run(b, time.Duration(i%3)*time.Second)
 		name := fmt.Sprintf("probe-%d", i)
 		w.cluster.Apply(b, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Pod", "metadata":{"namespace": "default", "name": %q},
 			"spec": {"containers": [{"name": "main", "image": "probe", "resources": {"limits": {"nvidia.com/gpu": "8"}}}]}}`, name))

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"net/http"
@@ -50,17 +49,10 @@ func (s *standIn) record(tb testing.TB, kind string, objects []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, object := range objects {
-		var o struct {
-			APIVersion, Kind string
-			Metadata         struct{ Namespace, Name string }
-		}
-		if err := json.Unmarshal([]byte(object), &o); err != nil {
-			tb.Fatal(err)
-		}
-		plural := strings.Replace(strings.ToLower(o.Kind)+"s", "sss", "sses", 1)
-		collection := path.Join("/apis", o.APIVersion, plural)
+		o := identify(tb, object)
+		collection := path.Join("/apis", o.APIVersion, o.resource())
 		if o.APIVersion == "v1" {
-			collection = path.Join("/api/v1", plural)
+			collection = path.Join("/api/v1", o.resource())
 		}
 		log, key := s.logs[collection], path.Join(collection, o.Metadata.Namespace, o.Metadata.Name)
 		if previous, found := s.current[key]; found {

@@ -1,9 +1,11 @@
 package bench
 
 import (
+	"encoding/json"
 	"net"
 	"net/http"
 	"net/netip"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -15,13 +17,31 @@ import (
 const (
 	gpusPerNode    = 8
 	scrapeInterval = 15 * time.Second
-	batchSize      = 2000
+	batchSize      = 100 // etcd takes 128 writes at once
 )
 
 // cluster is an API server, real or not.
 type cluster interface {
 	Apply(tb testing.TB, manifests ...string)
 	Delete(tb testing.TB, manifests ...string)
+}
+
+type identity struct {
+	APIVersion, Kind string
+	Metadata         struct{ Namespace, Name string }
+}
+
+func identify(tb testing.TB, object string) identity {
+	tb.Helper()
+	var id identity
+	if err := json.Unmarshal([]byte(object), &id); err != nil {
+		tb.Fatal(err)
+	}
+	return id
+}
+
+func (id identity) resource() string {
+	return strings.Replace(strings.ToLower(id.Kind)+"s", "classs", "classes", 1)
 }
 
 // world is a simulated fleet, played into a cluster in real time, with a

@@ -23,6 +23,7 @@ type APIServer struct {
 	URL        string
 	CAFile     string
 	Kubeconfig string // the administrator's
+	EtcdURL    string
 
 	process    *Process
 	client     *http.Client
@@ -49,6 +50,7 @@ func Cluster(tb testing.TB, flags ...string) *APIServer {
 	s := &APIServer{
 		URL:        "https://" + addr,
 		CAFile:     WriteFile(tb, "server.crt", string(certificate)),
+		EtcdURL:    etcd,
 		adminToken: rand.Text(),
 		client: &http.Client{Timeout: patience, Transport: &http.Transport{
 			TLSClientConfig:   &tls.Config{RootCAs: roots},
