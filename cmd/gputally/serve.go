@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -18,6 +19,10 @@ import (
 // priceCheck is how often the price file is looked at.
 const priceCheck = time.Second
 
+// gcPercent stands in for GOGC where that is not set. Most of the heap is the
+// cluster, which lives long, so Go's default of 100 would mostly hold empty room.
+const gcPercent = 65
+
 func addServe(app *kingpin.Application, actions commands) {
 	cmd := app.Command("serve", "Export metrics for Prometheus. It follows the cluster and polls the DCGM exporters "+
 		"by itself, since idleness needs a window; a scrape asks no source.").Default()
@@ -25,6 +30,9 @@ func addServe(app *kingpin.Application, actions commands) {
 	web := kingpinflag.AddFlags(cmd, ":"+port)
 
 	actions[cmd.FullCommand()] = func(ctx context.Context, env environment) error {
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(gcPercent)
+		}
 		s, err := flags.open(env)
 		if err != nil {
 			return err
