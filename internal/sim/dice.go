@@ -47,9 +47,19 @@ func (d dice) uuid() string {
 	return s[:8] + "-" + s[8:12] + "-4" + s[13:16] + "-a" + s[17:20] + "-" + s[20:]
 }
 
+const alphabet = "bcdfghjklmnpqrstvwxz2456789"
+
+// serial is a suffix of five that no other number below 14 million has.
+func serial(number int) string {
+	s, rest := make([]byte, 5), (number+1)*8_868_091
+	for i := range s {
+		s[i], rest = alphabet[rest%len(alphabet)], rest/len(alphabet)
+	}
+	return string(s)
+}
+
 // suffix looks like the end of a name that Kubernetes has generated.
 func (d dice) suffix(length int) string {
-	const alphabet = "bcdfghjklmnpqrstvwxz2456789"
 	s := make([]byte, length)
 	for i := range s {
 		s[i] = alphabet[d.with(int64(i))%dice(len(alphabet))]

@@ -100,6 +100,16 @@ func TestSize(t *testing.T) {
 	}
 }
 
+func TestSerialsDoNotRepeat(t *testing.T) {
+	seen := map[string]bool{}
+	for number := range 150_000 {
+		seen[serial(number)] = true
+	}
+	if len(seen) != 150_000 {
+		t.Errorf("150,000 numbers give %d serials", len(seen))
+	}
+}
+
 func TestPagesAreValidAndEnergyRises(t *testing.T) {
 	energy := func(e Exporter, now time.Time) float64 {
 		parser := expfmt.NewTextParser(prommodel.LegacyValidation)

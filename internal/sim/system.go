@@ -44,12 +44,12 @@ func (f *Fleet) settings() []object {
 
 // putSystem puts what runs beside the jobs and never changes.
 func (f *Fleet) putSystem(out *emitter) {
-	for _, n := range f.nodes {
+	for i, n := range f.nodes {
 		if n.group.sharing == dra {
 			out.put(n.resourceSlice())
 		}
 		if !n.group.noExporter {
-			out.put(n.exporterPod())
+			out.put(n.exporterPod(i))
 		}
 	}
 	for i := 0; out.pods < f.options.Pods && !out.stopped; i++ {
@@ -57,11 +57,11 @@ func (f *Fleet) putSystem(out *emitter) {
 	}
 }
 
-func (n *node) exporterPod() object {
+func (n *node) exporterPod(i int) object {
 	spec := podSpec(exporterApp, labels{"cpu": "100m", "memory": "128Mi"}, labels{})
 	container(spec)["ports"] = []object{{"name": "metrics", "containerPort": n.address.Port(), "protocol": "TCP"}}
 	owner := newObject("apps/v1", "DaemonSet", exporterNamespace, exporterApp, n.booted)
-	pod := n.systemPod(owner, n.dice.suffix(5), spec).label(labels{"app": exporterApp})
+	pod := n.systemPod(owner, serial(i), spec).label(labels{"app": exporterApp})
 	pod["status"].(object)["podIP"] = n.address.Addr().String()
 	return pod
 }
@@ -77,7 +77,7 @@ func (n *node) servicePod(i int) object {
 		"readinessProbe": object{"httpGet": object{"path": "/ready", "port": "http"}, "periodSeconds": 10},
 	})
 	owner := newObject("apps/v1", "ReplicaSet", servicesNamespace, app+"-"+hash, n.booted)
-	return n.systemPod(owner, n.dice.with(int64(i)).suffix(5), spec).label(labels{
+	return n.systemPod(owner, serial(i), spec).label(labels{
 		"app.kubernetes.io/name": app, "app.kubernetes.io/instance": app, "app.kubernetes.io/version": "2.4.1", "pod-template-hash": hash,
 	})
 }
