@@ -154,8 +154,8 @@ spec:
             limits:
               memory: 1Gi
             requests:
-              cpu: 100m
-              memory: 128Mi
+              cpu: 200m
+              memory: 192Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
