@@ -60,9 +60,6 @@ func TestFileFollowsItsContent(t *testing.T) {
 
 		mount.update("H100: -3")
 		expect(time.Minute, 2, false)
-		if strings.Count(log.String(), "is negative") != 1 {
-			t.Errorf("the bad file was not logged once:\n%s", &log)
-		}
 
 		if err := os.Remove(mount.path()); err != nil {
 			t.Fatal(err)
@@ -72,5 +69,9 @@ func TestFileFollowsItsContent(t *testing.T) {
 		mount.update("H100: 4")
 		hangup <- syscall.SIGHUP
 		expect(0, 4, true)
+
+		if strings.Count(log.String(), "is negative") != 1 {
+			t.Errorf("the bad file was not logged once:\n%s", &log)
+		}
 	})
 }
