@@ -36,14 +36,17 @@ func (p *page) holdings(l *ledger.Ledger) {
 }
 
 // summed adds up the entries that would make the same series, as when one MIG
-// profile is offered under two resources.
+// profile is offered under two resources. They come node by node.
 func summed(all []labelled[*ledger.Entry], byState bool) []labelled[*ledger.Entry] {
 	type series struct {
 		labels labels
 		state  ledger.State
 	}
-	sums, places := all[:0], make(map[series]int, len(all))
+	sums, places := all[:0], map[series]int{}
 	for _, h := range all {
+		if len(sums) > 0 && sums[len(sums)-1].item.Node != h.item.Node {
+			clear(places)
+		}
 		key := series{labels: h.labels}
 		if byState {
 			key.state = h.item.State

@@ -104,7 +104,12 @@ func appendLabels(b []byte, names, values []string) []byte {
 
 // appendEscaped also mends invalid UTF-8, for which Prometheus would refuse the whole page.
 func appendEscaped(b []byte, text string) []byte {
-	for _, r := range text {
+	plain := 0
+	for plain < len(text) && text[plain] < utf8.RuneSelf && text[plain] != '\\' && text[plain] != '"' && text[plain] != '\n' {
+		plain++
+	}
+	b = append(b, text[:plain]...)
+	for _, r := range text[plain:] {
 		switch r {
 		case '\\', '"':
 			b = append(b, '\\', byte(r))

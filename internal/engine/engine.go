@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/klauspost/compress/flate"
-
 	"github.com/gputally/gputally/collector"
 	"github.com/gputally/gputally/internal/cluster"
 	"github.com/gputally/gputally/internal/config"
@@ -38,10 +36,10 @@ type Config struct {
 type Engine struct {
 	Config
 
-	lastHeld   ledger.LastHeld
-	started    time.Time
-	tally      *tally.Tally
-	compressor *flate.Writer
+	lastHeld ledger.LastHeld
+	started  time.Time
+	tally    *tally.Tally
+	deflater *deflater
 
 	page   atomic.Pointer[page]
 	served atomic.Int64 // the round of the latest page that a scrape has had
@@ -49,9 +47,7 @@ type Engine struct {
 
 // New returns an Engine whose page has no fleet series yet.
 func New(c Config) *Engine {
-	// The fastest level that still finds the long repeats between lines.
-	compressor, _ := flate.NewWriter(nil, 2)
-	e := &Engine{Config: c, tally: tally.New(), compressor: compressor}
+	e := &Engine{Config: c, tally: tally.New(), deflater: newDeflater()}
 	e.page.Store(&page{})
 	e.publish(nil)
 	return e
@@ -112,7 +108,7 @@ func (e *Engine) publish(l *ledger.Ledger) {
 		round = e.tally.Add(l)
 		in.PricesReloaded = e.Prices.LastReloadSuccessful()
 	}
-	p, err := newPage(e.compressor, in, round, len(e.page.Load().deflated))
+	p, err := newPage(e.deflater, in, round)
 	if err != nil {
 		e.Logger.Error("Cannot write the page; the last one stays", "err", err)
 		return

@@ -21,18 +21,14 @@ type page struct {
 	round    int // of the tally; 0 before the cluster has been read
 }
 
-func newPage(compressor *flate.Writer, in collector.Input, round, sizeHint int) (*page, error) {
-	deflated := bytes.NewBuffer(make([]byte, 0, sizeHint+sizeHint/16))
-	compressor.Reset(deflated)
+func newPage(d *deflater, in collector.Input, round int) (*page, error) {
+	d.start()
 	p := &page{round: round}
-	if err := collector.Write(io.MultiWriter(compressor, (*checksum)(p)), in); err != nil {
-		return nil, err
+	err := collector.Write(io.MultiWriter(d, (*checksum)(p)), in)
+	if err == nil {
+		p.deflated, err = d.finish()
 	}
-	if err := compressor.Flush(); err != nil {
-		return nil, err
-	}
-	p.deflated = deflated.Bytes()
-	return p, nil
+	return p, err
 }
 
 // checksum keeps what the gzip trailer needs to know of a page.
