@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gputally/gputally/internal/fleet"
@@ -34,8 +35,8 @@ func (i instant) time() time.Time {
 	return time.Unix(0, int64(i)).UTC()
 }
 
-// usualPoints fits a card with the default counters.
-const usualPoints = 20
+// spareCards keeps the room for points from one scrape to the next.
+var spareCards = sync.Pool{New: func() any { return &cardBatch{points: make([]point, 0, fieldCount)} }}
 
 // batch holds what has been read from a source, card by card, until the window
 // takes it in. It is filled without a lock.
@@ -93,6 +94,14 @@ func newBatch(loc *locator, now time.Time) *batch {
 	return &batch{now: now, locator: loc, cards: map[cardKey]*cardBatch{}}
 }
 
+// release ends the use of a batch.
+func (b *batch) release() {
+	for _, card := range b.cards {
+		spareCards.Put(card)
+	}
+	b.cards = nil
+}
+
 // newSeries returns nil where the labels are not those of a card on a known node.
 func (b *batch) newSeries(l *labels, node string) *series {
 	key := cardKey{node: node, uuid: l[labelUUID]}
@@ -114,7 +123,8 @@ func (b *batch) newSeries(l *labels, node string) *series {
 	}
 	card := b.cards[key]
 	if card == nil {
-		card = &cardBatch{cardKey: key, points: make([]point, 0, usualPoints)}
+		card = spareCards.Get().(*cardBatch)
+		*card = cardBatch{cardKey: key, points: card.points[:0]}
 		b.cards[key] = card
 	}
 	return &series{

@@ -43,6 +43,7 @@ func get(ctx context.Context, client *http.Client, address string) (io.ReadClose
 		return nil, promapi.WithoutURL(err)
 	}
 	request.Header.Set("Accept", "text/plain;version=0.0.4")
+	request.Header.Set("User-Agent", promapi.UserAgent)
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, promapi.WithoutURL(err)
@@ -72,6 +73,7 @@ func scrape(ctx context.Context, targets []target, timeout time.Duration, r roun
 	r.window.add(batches...)
 	for i := range scrapes {
 		scrapes[i].Err = cmp.Or(scrapes[i].Err, batches[i].problem())
+		batches[i].release()
 	}
 	return scrapes
 }

@@ -15,6 +15,9 @@ import (
 	"github.com/gputally/gputally/internal/textfile"
 )
 
+// UserAgent names gputally in its requests.
+const UserAgent = "gputally"
+
 var quotedValue = regexp.MustCompile("`[^`]*`")
 
 // NewHTTPClient returns a client with the settings in configFile, which may be
@@ -25,7 +28,7 @@ func NewHTTPClient(configFile string, options ...config.HTTPClientOption) (*http
 		return nil, err
 	}
 	settings.FollowRedirects = false
-	client, err := config.NewClientFromConfig(*settings, "gputally", append(options, config.WithUserAgent("gputally"))...)
+	client, err := config.NewClientFromConfig(*settings, "gputally", append(options, config.WithUserAgent(UserAgent))...)
 	if err != nil {
 		return nil, settingsError(configFile, err)
 	}
