@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -52,16 +53,16 @@ func Snapshot(view *kube.View, labels config.Labels) *fleet.Snapshot {
 	b.fillJobs(b.startJobs())
 
 	snapshot := &fleet.Snapshot{Nodes: nodes, Pools: slices.Concat(b.volcano.Pools, b.kueue.Pools), Sources: view.Sources()}
-	for _, j := range b.jobs {
+	inOrder := slices.SortedFunc(maps.Values(b.jobs), func(a, b *job) int {
+		return cmp.Or(strings.Compare(a.key.Namespace, b.key.Namespace), strings.Compare(a.key.Name, b.key.Name), strings.Compare(a.key.Kind, b.key.Kind))
+	})
+	for _, j := range inOrder {
 		if workload := b.workload(j); workload != nil {
 			snapshot.Workloads = append(snapshot.Workloads, workload)
 		} else {
 			chargeOther(b.charges(j)...)
 		}
 	}
-	slices.SortFunc(snapshot.Workloads, func(a, b *fleet.Workload) int {
-		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.Kind, b.Kind))
-	})
 	slices.SortStableFunc(snapshot.Pools, func(a, b *fleet.Pool) int { return strings.Compare(a.Name, b.Name) })
 	for _, pool := range b.kueue.Pools {
 		slices.SortFunc(pool.Other, func(a, b fleet.Charge) int { return strings.Compare(a.Flavor.Name, b.Flavor.Name) })

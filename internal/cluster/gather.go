@@ -184,7 +184,7 @@ func workloadKey(namespace string, top fleet.Owner) fleet.WorkloadKey {
 
 func wantGPUs(pods []*fleet.Pod) bool {
 	for i, pod := range pods {
-		if len(pod.Slots) > 0 || (i == 0 || pod.Shape != pods[i-1].Shape) && pod.Shape.Requests.GPUUnits() > 0 {
+		if len(pod.Slots) > 0 || !pod.Shape.HostOnly && (i == 0 || pod.Shape != pods[i-1].Shape) && pod.Shape.Requests.GPUUnits() > 0 {
 			return true
 		}
 	}

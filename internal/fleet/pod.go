@@ -47,6 +47,7 @@ type Owner struct {
 type Shape struct {
 	Key          string    // equal for equal shapes
 	Requests     Resources // effective, with init containers, sidecars and overhead
+	HostOnly     bool      // Requests is known to name no device, so a search for GPUs can pass it by
 	NodeSelector map[string]string
 	Affinity     *corev1.Affinity // required terms only
 	Tolerations  []corev1.Toleration

@@ -105,7 +105,7 @@ func precedence(p *pod) int {
 }
 
 func (d *dra) asksByResource(shape *fleet.Shape) bool {
-	return len(d.devices) > 0 && (d.backsGPU && shape.Requests[fleet.ResourceGPU] > 0 ||
+	return len(d.devices) > 0 && !shape.HostOnly && (d.backsGPU && shape.Requests[fleet.ResourceGPU] > 0 ||
 		shape.Requests[classPrefix+fleet.ResourceDRAGPU]+shape.Requests[classPrefix+fleet.ResourceDRAMIG] > 0)
 }
 

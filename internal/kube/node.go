@@ -106,7 +106,7 @@ func (n *node) dropAbsurdResources() error {
 // addLingeringOffers lists what pods still hold of resources that the node no longer advertises.
 func (n *node) addLingeringOffers() {
 	for _, p := range n.Pods {
-		if len(p.Slots) > 0 {
+		if p.Shape.HostOnly || len(p.Slots) > 0 {
 			continue
 		}
 		for resource := range p.Shape.Requests {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -62,12 +63,16 @@ func ShapeOf(spec *corev1.PodSpec) *fleet.Shape {
 		toleration.TolerationSeconds = nil
 		shape.Tolerations = append(shape.Tolerations, toleration)
 	}
-	return withKey(shape)
+	return finished(shape)
 }
 
-// withKey sets the key of a new shape.
-func withKey(shape *fleet.Shape) *fleet.Shape {
-	shape.Key = ""
+// finished sets the fields of a new shape that follow from the others.
+func finished(shape *fleet.Shape) *fleet.Shape {
+	shape.Key, shape.HostOnly = "", true
+	for name := range shape.Requests {
+		// Only a device's resource has a domain in its name.
+		shape.HostOnly = shape.HostOnly && !strings.Contains(name, ".")
+	}
 	text, _ := json.Marshal(shape) // plain data, which cannot fail
 	sum := sha256.Sum256(text)
 	shape.Key = hex.EncodeToString(sum[:16])
@@ -148,5 +153,5 @@ func withRequests(shape *fleet.Shape, more fleet.Resources, dropped ...string) *
 			}
 		}
 	}
-	return withKey(&changed)
+	return finished(&changed)
 }

@@ -61,10 +61,12 @@ const dust = 1e-9
 type bookkeeper map[Account]*Amount
 
 func (b bookkeeper) add(account Account, amount Amount) {
-	if b[account] == nil {
-		b[account] = &Amount{}
+	balance := b[account]
+	if balance == nil {
+		balance = &Amount{}
+		b[account] = balance
 	}
-	b[account].Add(amount)
+	balance.Add(amount)
 }
 
 // addActivity books the activity of a node's cards: to its holders as far as

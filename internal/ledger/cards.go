@@ -19,12 +19,14 @@ type join struct {
 	judge
 	owners map[*fleet.Pod]*Workload
 
-	unmatched []*Card // cards in telemetry that nothing advertised has been matched to
-	hidden    int     // cards that are passed through to virtual machines, out of DCGM's sight
+	askers    []*fleet.Pod // the node's pods that may ask for a GPU
+	unmatched []*Card      // cards in telemetry that nothing advertised has been matched to
+	hidden    int          // cards that are passed through to virtual machines, out of DCGM's sight
 }
 
 // enter books everything that the node advertises.
 func (j *join) enter(readings []*fleet.Reading) {
+	j.askers = slices.DeleteFunc(slices.Clone(j.Pods), func(pod *fleet.Pod) bool { return pod.Shape.HostOnly })
 	reporting := j.addReported(readings)
 	advertised := j.enterVGPUs() + j.enterDRA()
 	advertised += j.enterOffers(advertised)

@@ -37,7 +37,7 @@ func (j *join) enterDRA() int {
 // longer publishes, as while it restarts. Which cards they are is lost with that.
 func (j *join) enterOrphanedClaims() {
 	orphans := &supply{Offer: fleet.Offer{Resource: fleet.ResourceDRAGPU, Mode: fleet.ModeFull}}
-	for _, pod := range j.Pods {
+	for _, pod := range j.askers {
 		units := int(pod.Shape.Requests[fleet.ResourceDRAGPU])
 		for _, d := range j.Devices {
 			if d.Holder == pod && !d.Profile.IsMIG() {

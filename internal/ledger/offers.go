@@ -15,7 +15,7 @@ func (j *join) enterOffers(elsewhere int) int {
 	for _, offer := range j.Offers {
 		offer = j.asReported(offer)
 		s := &supply{Offer: offer, trustLabels: true}
-		for _, pod := range j.Pods {
+		for _, pod := range j.askers {
 			if units := int(pod.Shape.Requests[offer.Resource]); units > 0 {
 				s.holders = append(s.holders, holder{pod: pod, units: units})
 			}

@@ -27,19 +27,26 @@ func (l *Ledger) countSegments() {
 
 func (l *Ledger) countSegmentsWithin(placeOf func(*Node) string, sizes []int, top map[*Pool]int32) {
 	stocks := map[string]map[string]*stock{} // by model and place
+	stockOf := func(model, place string) *stock {
+		if stocks[model] == nil {
+			stocks[model] = map[string]*stock{}
+		}
+		if stocks[model][place] == nil {
+			stocks[model][place] = &stock{}
+		}
+		return stocks[model][place]
+	}
 	for _, node := range l.Nodes {
-		place := placeOf(node)
+		var model string
+		var here *stock // of that model
 		for _, e := range node.Entries {
 			if e.Mode != fleet.ModeFull {
 				continue
 			}
-			if stocks[e.Model] == nil {
-				stocks[e.Model] = map[string]*stock{}
+			if here == nil || e.Model != model {
+				model, here = e.Model, stockOf(e.Model, placeOf(node))
 			}
-			if stocks[e.Model][place] == nil {
-				stocks[e.Model][place] = &stock{}
-			}
-			stocks[e.Model][place].add(e, top)
+			here.add(e, top)
 		}
 	}
 	for _, model := range slices.Sorted(maps.Keys(stocks)) {
