@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -19,10 +20,6 @@ import (
 // priceCheck is how often the price file is looked at.
 const priceCheck = time.Second
 
-// gcPercent stands in for GOGC where that is not set. Most of the heap is the
-// cluster, which lives long, so Go's default of 100 would mostly hold empty room.
-const gcPercent = 65
-
 func addServe(app *kingpin.Application, actions commands) {
 	cmd := app.Command("serve", "Export metrics for Prometheus. It follows the cluster and polls the DCGM exporters "+
 		"by itself, since idleness needs a window; a scrape asks no source.").Default()
@@ -30,9 +27,6 @@ func addServe(app *kingpin.Application, actions commands) {
 	web := kingpinflag.AddFlags(cmd, ":"+port)
 
 	actions[cmd.FullCommand()] = func(ctx context.Context, env environment) error {
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(gcPercent)
-		}
 		s, err := flags.open(env)
 		if err != nil {
 			return err
@@ -46,9 +40,19 @@ func addServe(app *kingpin.Application, actions commands) {
 			followPrices(s.engine.Prices),
 			s.follow,
 			func(ctx context.Context) {
-				s.engine.Run(ctx, engine.Schedule{Now: s.now, Telemetry: s.telemetry, Interval: flags.interval})
+				s.engine.Run(ctx, engine.Schedule{Now: s.now, Telemetry: s.telemetry, Interval: flags.interval, AfterStep: collectGarbage})
 			},
 		)
+	}
+}
+
+// collectGarbage runs between steps, when the least is live, and leaves room for a
+// step and a poll. Left alone, Go would collect within a step, mark a ledger that is
+// about to die, and size the heap by it.
+func collectGarbage() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(160)
+		runtime.GC()
 	}
 }
 

@@ -107,7 +107,7 @@ func TestRun(t *testing.T) {
 		after(2*time.Second, `gputally_node_telemetry_up{node="n"} 1`)
 
 		put(t, e, pod("team", "a"))
-		after(4*time.Second, `gputally_units{state="unknown",mode="full",model="T4",project="team"} 1`)
+		after(5*time.Second, `gputally_units{state="unknown",mode="full",model="T4",project="team"} 1`)
 		after(9*time.Minute, `gputally_units{state="unknown"`)
 		after(75*time.Second, `gputally_cost_dollars_per_hour{state="idle",mode="full",model="T4",project="team"} 0.526`)
 	})

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// shortestStep bounds the work that a busy cluster can cause.
-	shortestStep = 4 * time.Second
+	// shortestStep bounds the work that a busy cluster can cause. With the time
+	// that a step takes, a change shows within 5 seconds.
+	shortestStep = 4400 * time.Millisecond
 	// longestStep keeps ages, counters and staleness moving while nothing changes.
 	longestStep = 15 * time.Second
 	// firstReadingsWait is how long the first page waits for telemetry. Without
@@ -28,6 +29,7 @@ type Schedule struct {
 	Now       func() time.Time
 	Telemetry dcgm.Source // nil for none
 	Interval  time.Duration
+	AfterStep func() // may be nil
 }
 
 // Run polls telemetry and recomputes the page on every change, until ctx ends.
@@ -52,8 +54,11 @@ func (e *Engine) Run(ctx context.Context, s Schedule) {
 	for ctx.Err() == nil {
 		rested := time.After(shortestStep)
 		snapshot := e.Snapshot()
-		latest.Store(snapshot)
+		latest.Store(&fleet.Snapshot{Nodes: snapshot.Nodes}) // all that a poll needs
 		e.publish(e.Compute(snapshot, s.Now()))
+		if s.AfterStep != nil {
+			s.AfterStep()
+		}
 
 		select {
 		case <-rested:
