@@ -52,10 +52,15 @@ type progress struct {
 	gpus         float64
 	gpuSeconds   float64
 	waitingSince time.Time // zero unless it waits
+	ran          time.Time // when it was last seen to have started
 }
 
 func (t *Tally) follow(l *ledger.Ledger, step time.Duration) {
+	holders := make(map[string]bool, len(t.holders))
 	for _, w := range l.Workloads {
+		for _, e := range w.Entries {
+			holders[e.Pod.UID] = true
+		}
 		id := identity{w.WorkloadKey, w.UID}
 		p := t.workloads[id]
 		if p == nil {
@@ -66,6 +71,7 @@ func (t *Tally) follow(l *ledger.Ledger, step time.Duration) {
 		p.round, p.scope, p.gpus = t.round, Scope{w.Project, w.Pool}, w.Held.GPUs
 		p.advance(w, t.scopes.use(p.scope, t.round, l.Time), l.Time)
 	}
+	t.holders = holders
 	for id, p := range t.workloads {
 		if p.round != t.round {
 			t.scopes.use(p.scope, t.round, l.Time).Deleted += p.gpuSeconds + p.gpus*step.Seconds()
@@ -74,11 +80,12 @@ func (t *Tally) follow(l *ledger.Ledger, step time.Duration) {
 	}
 }
 
-// meet starts on a workload with what its pods tell of its past.
+// meet starts on a workload with what its pods tell of its past. A pod that has
+// outlived its owner comes back as another workload, and its past is counted already.
 func (t *Tally) meet(w *ledger.Workload, now time.Time) *progress {
 	p := &progress{}
 	for _, e := range w.Entries {
-		if !e.Pod.Bound.IsZero() {
+		if !e.Pod.Bound.IsZero() && !t.holders[e.Pod.UID] {
 			p.gpuSeconds += e.GPUs * max(now.Sub(e.Pod.Bound).Seconds(), 0)
 		}
 	}
@@ -95,10 +102,17 @@ func (p *progress) advance(w *ledger.Workload, outcomes *Outcomes, now time.Time
 		outcomes.observeWait(now.Sub(p.waitingSince))
 	}
 	p.waitingSince = time.Time{}
+	if started {
+		p.ran = now
+	}
 
 	switch {
 	case w.State == fleet.WorkloadWaiting && w.Wait != nil:
 		p.waitingSince = w.Wait.Since
+		// A pod that crashes is dated from its creation, but did not wait while it ran.
+		if !p.waitingSince.IsZero() && p.waitingSince.Before(p.ran) {
+			p.waitingSince = p.ran
+		}
 	case w.State == fleet.WorkloadCompleted:
 		outcomes.Completed, p.gpuSeconds = outcomes.Completed+p.gpuSeconds, 0
 	case w.State == fleet.WorkloadFailed:

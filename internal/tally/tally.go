@@ -23,6 +23,7 @@ type Tally struct {
 	accounts  counters[ledger.Account, Spent]
 	scopes    counters[Scope, Outcomes]
 	workloads map[identity]*progress
+	holders   map[string]bool // the UIDs of the pods that held GPUs in the last ledger
 }
 
 // Spent is what an account has run up.

@@ -55,7 +55,7 @@ func workload(after time.Duration, state fleet.WorkloadState, gpus float64) *led
 		w.Wait = &fleet.Wait{Since: w.Created}
 	}
 	if gpus > 0 {
-		w.Entries = []*ledger.Entry{{Amount: w.Held, Pod: &fleet.Pod{Bound: start.Add(-time.Minute)}}}
+		w.Entries = []*ledger.Entry{{Amount: w.Held, Pod: &fleet.Pod{UID: "pod", Bound: start.Add(-time.Minute)}}}
 	}
 	return &ledger.Ledger{Time: start.Add(after), Workloads: []*ledger.Workload{w}}
 }
@@ -88,6 +88,26 @@ func TestAWorkloadThatRanBeforeTheStart(t *testing.T) {
 	got := outcomesOf(workload(0, fleet.WorkloadRunning, 2), &ledger.Ledger{Time: start.Add(30 * time.Second)})
 	if got.Deleted != 180 || got.Waits != 0 {
 		t.Errorf("outcomes = %+v, want 2 GPUs for 90 s, deleted, and no wait", got)
+	}
+}
+
+func TestAPodThatOutlivesItsDeploymentCountsOnce(t *testing.T) {
+	owned, orphaned := workload(0, fleet.WorkloadRunning, 2), workload(10*time.Second, fleet.WorkloadRunning, 2)
+	owned.Workloads[0].UID = "deployment"
+	if got := outcomesOf(owned, orphaned, &ledger.Ledger{Time: start.Add(30 * time.Second)}); got.Deleted != 180 {
+		t.Errorf("outcomes = %+v, want 2 GPUs for 90 s", got)
+	}
+}
+
+func TestACrashIsNoWaitSinceThePodWasCreated(t *testing.T) {
+	got := outcomesOf(
+		workload(0, fleet.WorkloadRunning, 1),
+		workload(5*time.Second, fleet.WorkloadWaiting, 1),
+		workload(10*time.Second, fleet.WorkloadWaiting, 1),
+		workload(15*time.Second, fleet.WorkloadRunning, 1),
+	)
+	if got.Waits != 1 || got.WaitSeconds != 15 {
+		t.Errorf("outcomes = %+v, want one wait of 15 s", got)
 	}
 }
 
