@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"time"
+	_ "time/tzdata" // for --timezone in the image, which has no zone files
 
 	"github.com/alecthomas/kingpin/v2"
 
