@@ -52,9 +52,9 @@ linters:
             - {pkg: k8s.io/client-go/discovery, desc: discovery links every API group}
             - {pkg: volcano.sh/apis/pkg/client, desc: the clientset links every API group}
         product:
-          files: ["!$test", "!**/test/**"]
+          files: ["!$test", "!**/testenv/**"]
           deny:
-            - {pkg: github.com/gputally/gputally/test, desc: test helpers stay out of the binary}
+            - {pkg: github.com/gputally/gputally/internal/testenv, desc: test helpers stay out of the binary}
         base:
           files: ["**/internal/fleet/*.go", "**/internal/metrics/*.go", "!$test"]
           deny:

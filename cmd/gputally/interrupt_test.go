@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 // command returns a run of gputally that is killed if it outlasts a minute.

@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 // hashOfPw is the password pw, as bcrypt stores it.

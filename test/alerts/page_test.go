@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 const cluster = testenv.GPUNode + `

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 func check(t *testing.T, err error) {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 // peakMiB returns the most memory that a process has ever had resident.

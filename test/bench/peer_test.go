@@ -11,7 +11,7 @@ import (
 
 	"github.com/gputally/gputally/internal/metrics"
 	"github.com/gputally/gputally/internal/price"
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 var (

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 // standIn lists and watches objects as an API server does, in JSON only, for

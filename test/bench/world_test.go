@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/gputally/gputally/internal/sim"
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 const (

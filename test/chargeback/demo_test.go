@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gputally/gputally/test/history"
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
+	"github.com/gputally/gputally/internal/testenv/history"
 )
 
 // The exporter integrates its books by itself, so its counters are a second opinion on the bill.

@@ -14,8 +14,8 @@ import (
 	"github.com/gputally/gputally/internal/ledger"
 	"github.com/gputally/gputally/internal/metrics"
 	"github.com/gputally/gputally/internal/report"
-	"github.com/gputally/gputally/test/dashboards/scene"
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
+	"github.com/gputally/gputally/internal/testenv/scene"
 )
 
 const noData = "No data from gputally"

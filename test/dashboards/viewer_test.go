@@ -16,8 +16,8 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/gputally/gputally/test/dashboards/scene"
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
+	"github.com/gputally/gputally/internal/testenv/scene"
 )
 
 // choices are the values that a viewer has given to variables.

@@ -11,7 +11,7 @@ import (
 	"github.com/gputally/gputally/internal/fleet"
 	"github.com/gputally/gputally/internal/ledger"
 	"github.com/gputally/gputally/internal/remedy"
-	"github.com/gputally/gputally/test/dashboards/scene"
+	"github.com/gputally/gputally/internal/testenv/scene"
 )
 
 func (s stage) projectSeesOnlyItsOwn(t *testing.T) {

@@ -24,7 +24,7 @@ import (
 	"github.com/gputally/gputally/internal/config"
 	"github.com/gputally/gputally/internal/fleet"
 	"github.com/gputally/gputally/internal/kube"
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 func TestLiveCluster(t *testing.T) {

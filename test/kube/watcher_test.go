@@ -13,7 +13,7 @@ import (
 	"github.com/gputally/gputally/internal/cluster"
 	"github.com/gputally/gputally/internal/fleet"
 	"github.com/gputally/gputally/internal/kube"
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 // watcher follows a server under a read-only account.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 // runPrintedCommands runs what explain prints, as it is. Nothing else tells kubectl which cluster is meant.

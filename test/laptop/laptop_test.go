@@ -19,7 +19,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 // fixture returns the path of a file of the small fleet that the commands' own tests use.

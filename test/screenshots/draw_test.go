@@ -19,8 +19,8 @@ import (
 	"testing"
 
 	"github.com/gputally/gputally/dashboards"
-	"github.com/gputally/gputally/test/dashboards/scene"
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
+	"github.com/gputally/gputally/internal/testenv/scene"
 )
 
 var (

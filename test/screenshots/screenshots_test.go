@@ -14,7 +14,7 @@ import (
 
 	"github.com/gputally/gputally/internal/fleet"
 	"github.com/gputally/gputally/internal/ledger"
-	"github.com/gputally/gputally/test/dashboards/scene"
+	"github.com/gputally/gputally/internal/testenv/scene"
 )
 
 func TestDemo(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 	"github.com/gputally/gputally/internal/fleet"
 	"github.com/gputally/gputally/internal/promapi"
 	"github.com/gputally/gputally/internal/sim"
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 // The demo's fleet has every kind of card, sharing and fault. Prometheus scrapes

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
 )
 
 // Recorded is one moment of every case in test/cases, each as a cluster of its own.

@@ -14,8 +14,8 @@ import (
 	"github.com/gputally/gputally/internal/ledger"
 	"github.com/gputally/gputally/internal/metrics"
 	"github.com/gputally/gputally/internal/sim"
-	"github.com/gputally/gputally/test/history"
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
+	"github.com/gputally/gputally/internal/testenv/history"
 )
 
 // Step is the time between samples. A rate needs two of them in a minute.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/gputally/gputally/internal/metrics"
 	"github.com/gputally/gputally/internal/sim"
-	"github.com/gputally/gputally/test/history"
-	"github.com/gputally/gputally/test/testenv"
+	"github.com/gputally/gputally/internal/testenv"
+	"github.com/gputally/gputally/internal/testenv/history"
 )
 
 func TestPrometheusHoldsTheLastLedger(t *testing.T) {
