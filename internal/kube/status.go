@@ -71,7 +71,7 @@ func (s *Store) report(t *table, access Access) {
 	if before.state == AccessMissing && !access.served {
 		return // an outage is no news of a kind that is not there
 	}
-	t.state, t.served = access.State, access.served || t.served && access.State != AccessMissing
+	t.state, t.served = access.State, (access.served || t.served) && access.State != AccessMissing
 	t.tried = t.tried || access.served || access.State != AccessFailed || s.reachable()
 	switch access.State {
 	case AccessOK:

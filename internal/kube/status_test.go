@@ -1,0 +1,20 @@
+package kube
+
+import (
+	"log/slog"
+	"slices"
+	"testing"
+
+	"github.com/gputally/gputally/internal/fleet"
+)
+
+func TestAnAPIThatGoesBetweenTheListAndTheWatchIsNotInstalled(t *testing.T) {
+	store := NewStore(Kinds(), slog.New(slog.DiscardHandler))
+	claims := store.byKind[ResourceClaims.id()]
+	store.report(claims, Access{State: AccessMissing, served: true})
+	store.report(claims, Access{State: AccessMissing})
+
+	if sources := store.Sources(); slices.ContainsFunc(sources, func(s fleet.SourceStatus) bool { return s.Source == fleet.SourceDRA }) {
+		t.Errorf("sources = %+v, want none for DRA", sources)
+	}
+}
