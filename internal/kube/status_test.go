@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"log/slog"
 	"slices"
 	"testing"
 
@@ -9,7 +8,7 @@ import (
 )
 
 func TestAnAPIThatGoesBetweenTheListAndTheWatchIsNotInstalled(t *testing.T) {
-	store := NewStore(Kinds(), slog.New(slog.DiscardHandler))
+	store := newTestStore()
 	claims := store.byKind[ResourceClaims.id()]
 	store.report(claims, Access{State: AccessMissing, served: true})
 	store.report(claims, Access{State: AccessMissing})
