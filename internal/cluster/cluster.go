@@ -53,10 +53,7 @@ func Snapshot(view *kube.View, labels config.Labels) *fleet.Snapshot {
 	b.fillJobs(b.startJobs())
 
 	snapshot := &fleet.Snapshot{Nodes: nodes, Pools: slices.Concat(b.volcano.Pools, b.kueue.Pools), Sources: view.Sources()}
-	inOrder := slices.SortedFunc(maps.Values(b.jobs), func(a, b *job) int {
-		return cmp.Or(strings.Compare(a.key.Namespace, b.key.Namespace), strings.Compare(a.key.Name, b.key.Name), strings.Compare(a.key.Kind, b.key.Kind))
-	})
-	for _, j := range inOrder {
+	for _, j := range slices.SortedFunc(maps.Values(b.jobs), func(a, b *job) int { return a.key.Compare(b.key) }) {
 		if workload := b.workload(j); workload != nil {
 			snapshot.Workloads = append(snapshot.Workloads, workload)
 		} else {

@@ -121,5 +121,5 @@ func (b *blockerSearch) promise(w *waiter, p *plan, set []*holder) {
 	}
 	b.hope.charge(w.request, p)
 	b.hope.book.keep()
-	slices.SortFunc(w.Blockers, compareNames)
+	slices.SortFunc(w.Blockers, func(a, b *fleet.Workload) int { return a.Compare(b.WorkloadKey) })
 }

@@ -57,11 +57,7 @@ func compareInLine(a, b *fleet.Workload) int {
 	if order := cmp.Or(cmp.Compare(b.Priority, a.Priority), queued(a).Compare(queued(b)), a.Created.Compare(b.Created)); order != 0 {
 		return order
 	}
-	return compareNames(a, b)
-}
-
-func compareNames(a, b *fleet.Workload) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+	return a.Compare(b.WorkloadKey)
 }
 
 // diagnoser holds what one call of Diagnose works out once.

@@ -1,6 +1,9 @@
 package fleet
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // KeepAnnotation marks a workload that is never alerted on as idle or named as a blocker.
 const KeepAnnotation = "gputally.io/keep"
@@ -22,6 +25,11 @@ const (
 // WorkloadKey names a workload. It is unique within a snapshot.
 type WorkloadKey struct {
 	Namespace, Kind, Name string
+}
+
+// Compare orders workloads by namespace, name and kind.
+func (k WorkloadKey) Compare(other WorkloadKey) int {
+	return cmp.Or(cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Name, other.Name), cmp.Compare(k.Kind, other.Kind))
 }
 
 // Workload is the object that a person created, if it holds or wants GPUs.
