@@ -79,7 +79,7 @@ func convertController(apiVersion, kind string, data []byte) (any, error) {
 
 	template := gang.TemplateOf(&in.Spec.Template)
 	local := in.Spec.ManagedBy == "" || in.Spec.ManagedBy == batchv1.JobControllerName
-	asks := template.Shape.Requests.GPUUnits() > 0 || len(template.Shape.Claims) > 0
+	asks := template.Shape.AsksForGPUs() || len(template.Shape.Claims) > 0
 	if _, keep := c.Annotations[fleet.KeepAnnotation]; !asks && !keep && c.Owner.Kind == "" {
 		return nil, nil // as most do, it tells nothing about any GPU
 	}

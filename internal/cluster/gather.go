@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	"github.com/gputally/gputally/internal/fleet"
 	"github.com/gputally/gputally/internal/kube"
 	"github.com/gputally/gputally/internal/kueue"
@@ -113,7 +115,7 @@ func (b *builder) startJobs() (volcanoTops, kueueTops []fleet.Owner) {
 		}
 	}
 	for _, c := range b.controllers {
-		if c.template != nil && !b.active[c] && b.view.ShapeWithClaims(c.Namespace, c.template.Shape).Requests.GPUUnits() > 0 {
+		if c.template != nil && !b.active[c] && b.view.ShapeWithClaims(c.Namespace, c.template.Shape).AsksForGPUs() {
 			j := b.start(c.Namespace, b.owners.top(c.Namespace, c.self, nil))
 			j.controllers = append(j.controllers, c)
 		}
@@ -183,12 +185,7 @@ func workloadKey(namespace string, top fleet.Owner) fleet.WorkloadKey {
 }
 
 func wantGPUs(pods []*fleet.Pod) bool {
-	for i, pod := range pods {
-		if len(pod.Slots) > 0 || !pod.Shape.HostOnly && (i == 0 || pod.Shape != pods[i-1].Shape) && pod.Shape.Requests.GPUUnits() > 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(pods, func(pod *fleet.Pod) bool { return len(pod.Slots) > 0 || pod.Shape.AsksForGPUs() })
 }
 
 func (b *builder) volcanoWantsGPUs(g *volcano.Gang) bool {

@@ -55,6 +55,9 @@ type Shape struct {
 	Claims       []Claim       // of a template; a Pod's are counted in Requests
 }
 
+// AsksForGPUs reports whether its requests hold any GPU unit.
+func (s *Shape) AsksForGPUs() bool { return !s.HostOnly && s.Requests.GPUUnits() > 0 }
+
 // Claim refers to a DRA claim by name, or to the template that it is made from.
 type Claim struct {
 	Name, Template string

@@ -59,7 +59,7 @@ func (g *Gang) waitForNextPod(members []*member) *fleet.Wait {
 		return nil
 	}
 	slices.SortStableFunc(lots, placementOrder)
-	next := lots[max(slices.IndexFunc(lots, func(l *lot) bool { return l.shape.Requests.GPUUnits() > 0 }), 0)]
+	next := lots[max(slices.IndexFunc(lots, func(l *lot) bool { return l.shape.AsksForGPUs() }), 0)]
 	next.taken = 1
 	wait := &fleet.Wait{
 		LetIn:   true,

@@ -63,7 +63,7 @@ func warnOfGaps(view *View, logger *slog.Logger) {
 		logger.Warn("No pods were saved, so every GPU looks free")
 	}
 	for _, p := range view.Pods() {
-		if p.Node != "" && !p.Finished() && p.Shape.Requests.GPUUnits() > 0 && find[*node](view, Nodes, key{name: p.Node}) == nil {
+		if p.Node != "" && !p.Finished() && p.Shape.AsksForGPUs() && find[*node](view, Nodes, key{name: p.Node}) == nil {
 			logger.Warn("GPUs on nodes that were not saved are not counted", "first", p.Node)
 			return
 		}

@@ -105,12 +105,12 @@ func requestedSlots(requests []fleet.SlotRequest) []fleet.Slot {
 // withSlots returns a live pod of this node with the slots that it really holds.
 func (n *node) withSlots(p *fleet.Pod) *fleet.Pod {
 	slots := n.slotsOf(p)
-	if slices.Equal(slots, p.Slots) && (slots == nil || p.Shape.Requests.GPUUnits() > 0) {
+	if slices.Equal(slots, p.Slots) && (slots == nil || p.Shape.AsksForGPUs()) {
 		return p
 	}
 	changed := *p
 	changed.Slots = slots
-	if slots != nil && p.Shape.Requests.GPUUnits() == 0 { // the plugin's resource was renamed
+	if slots != nil && !p.Shape.AsksForGPUs() { // the plugin's resource was renamed
 		changed.Shape = withRequests(p.Shape, fleet.Resources{fleet.ResourceVGPU: int64(len(slots))})
 	}
 	return &changed

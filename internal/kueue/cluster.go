@@ -188,7 +188,7 @@ func (g *Gang) Templates() []gang.Template {
 // WantsGPUs reports whether the gang's Workload, as opposed to its pods, asks for a GPU.
 func (c *Cluster) WantsGPUs(g *Gang) bool {
 	return g.Workload != nil && slices.ContainsFunc(g.Workload.podSets, func(set podSet) bool {
-		return c.view.ShapeWithClaims(g.Namespace, set.Shape).Requests.GPUUnits() > 0
+		return c.view.ShapeWithClaims(g.Namespace, set.Shape).AsksForGPUs()
 	})
 }
 

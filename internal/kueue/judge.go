@@ -100,8 +100,8 @@ func (c *Cluster) judgeAdmitted(g *Gang) gang.Verdict {
 	if gang.AnyLive(g.Pods) {
 		// A launcher or submitter may be made only once the workers are up.
 		for i := range described.Roles {
-			if role := &described.Roles[i]; role.Shape.Requests.GPUUnits() == 0 && !slices.ContainsFunc(g.Pods, func(pod *fleet.Pod) bool {
-				return role.Has(pod) || mark(pod, podSetKey) == "" && pod.Shape.Requests.GPUUnits() == 0
+			if role := &described.Roles[i]; !role.Shape.AsksForGPUs() && !slices.ContainsFunc(g.Pods, func(pod *fleet.Pod) bool {
+				return role.Has(pod) || mark(pod, podSetKey) == "" && !pod.Shape.AsksForGPUs()
 			}) {
 				described.Minimum -= role.Minimum
 				role.Minimum = 0

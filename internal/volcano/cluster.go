@@ -154,6 +154,6 @@ func (c *Cluster) WantsGPUs(g *Gang) bool {
 		return true
 	}
 	return g.Job != nil && slices.ContainsFunc(g.Job.tasks, func(t task) bool {
-		return t.replicas > 0 && c.view.ShapeWithClaims(g.Namespace, t.Shape).Requests.GPUUnits() > 0
+		return t.replicas > 0 && c.view.ShapeWithClaims(g.Namespace, t.Shape).AsksForGPUs()
 	})
 }
